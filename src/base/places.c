@@ -1,0 +1,244 @@
+/* Finds the folders that a command works with. */
+#include "base/places.h"
+
+#include "base/digest.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "config.h"
+
+#include <limits.h>
+#include <pwd.h>
+
+enum { STATE_KEY_DIGITS = 20, GIT_CONFIG_MAX = 1 << 20 };
+
+char *places_resolve(const char *path)
+{
+    cleanup_free char *head = xstrdup(path);
+    for (;;) {
+        cleanup_free char *real = realpath(*head ? head : "/", NULL);
+        char *slash = strrchr(head, '/');
+        if (real || !slash) {
+            const char *tail = path + strlen(head);
+            return path_clean(real ? real : "/", tail + strspn(tail, "/"));
+        }
+        *slash = '\0';
+    }
+}
+
+static int find_home(struct places *places, struct error *err)
+{
+    const char *home = getenv("HOME");
+    if (!home || *home != '/') {
+        const struct passwd *user = getpwuid(getuid());
+        home = user ? user->pw_dir : "";
+    }
+    if (*home != '/') {
+        error_set(err, 0, "cannot tell where your home folder is");
+        return error_hint(err, "set HOME to an absolute path");
+    }
+    places->home = places_resolve(home);
+    return 0;
+}
+
+static char *xdg_dir(const char *home, const char *variable, const char *fallback)
+{
+    const char *base = getenv(variable);
+    cleanup_free char *path = base && *base == '/' ? path_join(base, "riegel")
+                                                   : xasprintf("%s/%s/riegel", home, fallback);
+    return places_resolve(path);
+}
+
+/* The nearest folder with a .git in it. A repository of dotfiles in the home does not count. */
+static char *find_top_level(const char *start, const char *home)
+{
+    for (char *folder = xstrdup(start);;) {
+        cleanup_free char *candidate = folder;
+        if (path_within(home, candidate))
+            return xstrdup(start);
+        cleanup_free char *dot_git = path_join(candidate, ".git");
+        struct stat status;
+        if (lstat(dot_git, &status) == 0)
+            return take_ptr(&candidate);
+        folder = path_parent(candidate);
+    }
+}
+
+/* Where one of git's one-line pointer files leads, or NULL. */
+static char *follow_pointer(const char *folder, const char *name, const char *prefix)
+{
+    cleanup_free char *path = path_join(folder, name);
+    cleanup_buf struct buf content = BUF_INIT(PATH_MAX);
+    if (fs_read(AT_FDCWD, path, &content) < 0 || !starts_with(buf_text(&content), prefix))
+        return NULL;
+    buf_truncate(&content, strcspn(buf_text(&content), "\r\n"));
+    const char *value = buf_text(&content) + strlen(prefix);
+    cleanup_free char *target = path_join(*value == '/' ? "" : folder, value);
+    return realpath(target, NULL);
+}
+
+/* A submodule's git folder names its work tree in core.worktree, in the one form git writes. */
+static bool config_points_at(const char *git_dir, const char *workspace)
+{
+    cleanup_free char *path = path_join(git_dir, "config");
+    cleanup_buf struct buf content = BUF_INIT(GIT_CONFIG_MAX);
+    if (fs_read(AT_FDCWD, path, &content) < 0)
+        return false;
+    struct cursor in = buf_cursor(&content);
+    bool in_core = false;
+    for (struct cursor line; cursor_get_until(&in, '\n', &line);) {
+        char value[PATH_MAX];
+        if (cursor_skip_text(&line, "[")) {
+            in_core = cursor_equals(line, "core]");
+        } else if (in_core && cursor_skip_text(&line, "\tworktree = ") &&
+                   cursor_to_text(line, value, sizeof value)) {
+            cleanup_free char *target = path_clean(git_dir, value);
+            return streq(target, workspace);
+        }
+    }
+    return false;
+}
+
+/* A linked worktree's git folder is COMMON/worktrees/NAME, and names the pointer to itself. */
+static char *common_dir_of_worktree(const char *git_dir, const char *dot_git)
+{
+    cleanup_free char *back = follow_pointer(git_dir, "gitdir", "");
+    cleanup_free char *common = follow_pointer(git_dir, "commondir", "");
+    if (!back || !common || !streq(back, dot_git))
+        return NULL;
+    cleanup_free char *expected = xasprintf("%s/worktrees/%s", common, path_base(git_dir));
+    return streq(expected, git_dir) ? take_ptr(&common) : NULL;
+}
+
+static void find_git_dirs(struct places *places)
+{
+    cleanup_free char *dot_git = path_join(places->workspace, ".git");
+    struct stat status;
+    if (lstat(dot_git, &status) == 0 && S_ISDIR(status.st_mode)) {
+        places->git_dir = xstrdup(dot_git);
+        places->git_common_dir = xstrdup(dot_git);
+        return;
+    }
+    cleanup_free char *git_dir = follow_pointer(places->workspace, ".git", "gitdir: ");
+    if (!git_dir)
+        return;
+    cleanup_free char *common = common_dir_of_worktree(git_dir, dot_git);
+    if (!common &&
+        (path_within(git_dir, places->workspace) || config_points_at(git_dir, places->workspace)))
+        common = xstrdup(git_dir);
+    if (common && !path_within(places->home, common) && !path_within(places->state_dir, common) &&
+        !path_within(common, places->state_dir)) {
+        places->git_dir = take_ptr(&git_dir);
+        places->git_common_dir = take_ptr(&common);
+    }
+}
+
+static char *state_of(const struct places *places, const char *kind, const char *path)
+{
+    return xasprintf("%s/%s/%.*s", places->state_dir, kind, STATE_KEY_DIGITS,
+                     digest_of(path, strlen(path)).hex);
+}
+
+int places_find(struct places *places, const char *workspace, struct error *err)
+{
+    if (find_home(places, err) < 0)
+        return -1;
+    places->config_dir = xdg_dir(places->home, "XDG_CONFIG_HOME", ".config");
+    places->state_dir = xdg_dir(places->home, "XDG_STATE_HOME", ".local/state");
+
+    cleanup_free char *cwd = getcwd(NULL, 0);
+    struct stat status;
+    if (workspace) {
+        places->workspace = realpath(workspace, NULL);
+        if (!places->workspace || stat(places->workspace, &status) < 0 ||
+            !S_ISDIR(status.st_mode)) {
+            error_set(err, places->workspace ? ENOTDIR : errno, "cannot use '%s' as the workspace",
+                      workspace);
+            return error_hint(err, "give --workspace a folder that exists");
+        }
+    } else if (cwd) {
+        places->workspace = find_top_level(cwd, places->home);
+    } else {
+        error_set(err, errno, "cannot find the current folder");
+        return error_hint(err, "change to a folder that exists, or name one with --workspace");
+    }
+    places->cwd = xstrdup(cwd && path_within(cwd, places->workspace) ? cwd : places->workspace);
+    find_git_dirs(places);
+
+    /* A folder keeps its state when `git init` makes it a repository, or its .git is deleted. */
+    const char *common = places->git_common_dir;
+    cleanup_free char *repository = !common || path_within(common, places->workspace)
+                                        ? path_join(places->workspace, ".git")
+                                        : xstrdup(common);
+    places->repository_state = state_of(places, "repositories", repository);
+    places->workspace_state = state_of(places, "workspaces", places->workspace);
+    return 0;
+}
+
+int places_check_workspace(const struct places *places, struct error *err)
+{
+    const char *workspace = places->workspace;
+    if (path_within(places->home, workspace)) {
+        error_set(err, 0, "'%s' cannot be the workspace: it holds your whole home", workspace);
+        return error_hint(err, "change to a project's folder, or name one with --workspace");
+    }
+    const struct {
+        const char *path, *variable;
+    } own[] = { { places->state_dir, "XDG_STATE_HOME" },
+                { places->config_dir, "XDG_CONFIG_HOME" } };
+    for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
+        if (path_within(own[i].path, workspace) || path_within(workspace, own[i].path)) {
+            error_set(err, 0, "'%s' cannot be the workspace: it overlaps riegel's own '%s'",
+                      workspace, own[i].path);
+            return error_hint(err, "choose another workspace, or point %s elsewhere",
+                              own[i].variable);
+        }
+    }
+    return 0;
+}
+
+void places_free(struct places *places)
+{
+    free(places->home);
+    free(places->cwd);
+    free(places->workspace);
+    free(places->git_dir);
+    free(places->git_common_dir);
+    free(places->config_dir);
+    free(places->state_dir);
+    free(places->repository_state);
+    free(places->workspace_state);
+    *places = (struct places){ 0 };
+}
+
+int places_make_state(const char *path, struct error *err)
+{
+    int fd = fs_make_dirs(AT_FDCWD, path, 0700);
+    if (fd < 0) {
+        error_set(err, errno, "cannot make the state folder '%s'", path);
+        return error_hint(err, "point XDG_STATE_HOME at a writable folder with free space");
+    }
+    return fd;
+}
+
+char *places_own_file(const char *name, struct error *err)
+{
+    cleanup_free char *self = realpath("/proc/self/exe", NULL);
+    if (!self) {
+        error_set(err, errno, "cannot find riegel's own program");
+        error_hint(err, "riegel needs /proc to be mounted");
+        return NULL;
+    }
+    /* Side by side in a build folder; once installed, at a fixed distance wherever it moves. */
+    cleanup_free char *folder = path_parent(self);
+    const char *const ways[] = { ".", BINDIR_TO_LIBEXECDIR };
+    for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+        cleanup_free char *candidate = xasprintf("%s/%s/%s", folder, ways[i], name);
+        char *found = realpath(candidate, NULL);
+        if (found)
+            return found;
+    }
+    error_set(err, 0, "cannot find '%s' in '%s/%s'", name, folder, BINDIR_TO_LIBEXECDIR);
+    error_hint(err, "install riegel again");
+    return NULL;
+}

@@ -1,0 +1,185 @@
+/* Starts programs on the host. */
+#include "base/spawn.h"
+
+#include "base/clock.h"
+#include "base/digest.h"
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/strv.h"
+#include "base/text.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+enum { MAX_CHILD_FDS = 16 };
+
+/* One empty file for each folder that a cell was ever given to write, named by its hash. */
+static char *taint_marker(const struct places *places, const char *path)
+{
+    return xasprintf("%s/writable/%s", places->state_dir, digest_of(path, strlen(path)).hex);
+}
+
+bool spawn_is_tainted(const struct places *places, const char *path)
+{
+    if (path_within(path, places->state_dir) ||
+        (path_within(path, places->workspace) && !path_within(places->home, places->workspace)))
+        return true;
+    cleanup_free char *folder = xstrdup(path);
+    for (char *slash; (slash = strrchr(folder, '/')); *slash = '\0') {
+        cleanup_free char *marker = taint_marker(places, folder);
+        if (access(marker, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+int spawn_taint(const struct places *places, const char *path, struct error *err)
+{
+    cleanup_free char *marker = taint_marker(places, path);
+    if (access(marker, F_OK) == 0)
+        return 0;
+    cleanup_free char *folder = path_parent(marker);
+    cleanup_fd int folder_fd = places_make_state(folder, err);
+    if (folder_fd < 0)
+        return -1;
+    if (fs_replace(folder_fd, path_base(marker), path, strlen(path), 0600) < 0)
+        return error_set(err, errno, "cannot write '%s'", marker);
+    return 0;
+}
+
+static bool is_trusted_program(const struct places *places, const char *path)
+{
+    struct stat status;
+    if (*path != '/' || stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+        access(path, X_OK) < 0)
+        return false;
+    cleanup_free char *folder = path_parent(path);
+    cleanup_free char *real_folder = places_resolve(folder);
+    cleanup_free char *real = places_resolve(path);
+    return !spawn_is_tainted(places, folder) && !spawn_is_tainted(places, real_folder) &&
+           !spawn_is_tainted(places, real);
+}
+
+char *spawn_find(const struct places *places, const char *name, struct error *err)
+{
+    const char *search = getenv("PATH");
+    cleanup_strv struct strv folders = { 0 };
+    strv_split(&folders, strchr(name, '/') ? "" : search ? search : "/usr/bin:/bin", ':');
+    for (size_t i = 0; i < folders.count; i++) {
+        cleanup_free char *path = path_join(folders.items[i], name);
+        if (is_trusted_program(places, path))
+            return take_ptr(&path);
+    }
+    error_set(err, 0, "cannot find the program '%s'", name);
+    err->code = ENOENT;
+    error_hint(err, "install it on PATH, outside every folder that a cell can write");
+    return NULL;
+}
+
+int spawn_prepare_child(const int *fds, size_t fd_count)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    if (fd_count > MAX_CHILD_FDS || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
+        return -1;
+
+    /* Move all out of the way first: one's place may be another's source. */
+    int moved[MAX_CHILD_FDS];
+    for (size_t i = 0; i < fd_count; i++) {
+        int fd = fds[i] >= 0 ? fds[i] : open("/dev/null", O_RDWR | O_CLOEXEC);
+        moved[i] = fcntl(fd, F_DUPFD_CLOEXEC, MAX_CHILD_FDS);
+        if (moved[i] < 0)
+            return -1;
+    }
+    for (size_t i = 0; i < fd_count; i++)
+        if (dup2(moved[i], (int)i) < 0)
+            return -1;
+    return close_range((unsigned)fd_count, ~0U, CLOSE_RANGE_CLOEXEC);
+}
+
+static _Noreturn void become(const struct spawn *spawn, pid_t parent, int report_fd)
+{
+    const char *const empty[] = { NULL };
+    report_fd = fcntl(report_fd, F_DUPFD_CLOEXEC, MAX_CHILD_FDS);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+        (!spawn->own_session || setsid() >= 0) && chdir(spawn->cwd ? spawn->cwd : "/") == 0 &&
+        spawn_prepare_child(spawn->fds, spawn->fd_count) == 0)
+        execve(spawn->path, (char *const *)spawn->argv,
+               (char *const *)(spawn->envp ? spawn->envp : empty));
+    int cause = errno;
+    _exit(fs_write_fd(report_fd, &cause, sizeof cause) == 0 ? 127 : 126);
+}
+
+pid_t spawn_start(const struct spawn *spawn, struct error *err)
+{
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) < 0)
+        return error_set(err, errno, "cannot start '%s'", spawn->path);
+    cleanup_fd int report_fd = report[0];
+    pid_t parent = getpid();
+    pid_t pid = fork();
+    if (pid == 0)
+        become(spawn, parent, report[1]);
+    close_fd(&report[1]);
+    if (pid < 0)
+        return error_set(err, errno, "cannot start '%s'", spawn->path);
+    int cause = 0;
+    if (TEMP_FAILURE_RETRY(read(report_fd, &cause, sizeof cause)) == 0)
+        return pid;
+    waitpid(pid, NULL, 0);
+    return error_set(err, cause, "cannot start '%s'", spawn->path);
+}
+
+static int await_readable(int fd, int64_t deadline_ms)
+{
+    int64_t left_ms = deadline_ms - clock_now_ms();
+    struct pollfd wait = { .fd = fd, .events = POLLIN };
+    if (left_ms > 0 && TEMP_FAILURE_RETRY(poll(&wait, 1, (int)left_ms)) > 0)
+        return 0;
+    errno = ETIMEDOUT;
+    return -1;
+}
+
+static int collect(pid_t pid, int output_fd, struct buf *output, int64_t deadline_ms)
+{
+    cleanup_fd int pid_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (pid_fd < 0 || fcntl(output_fd, F_SETFL, O_NONBLOCK) < 0)
+        return -1;
+    while (fs_read_fd(output_fd, output) < 0)
+        if (errno != EAGAIN || await_readable(output_fd, deadline_ms) < 0)
+            return -1;
+    return await_readable(pid_fd, deadline_ms);
+}
+
+int spawn_capture(const struct spawn *spawn, const struct buf *input, struct buf *output,
+                  int timeout_ms, struct error *err)
+{
+    cleanup_fd int input_fd = input ? fs_memory_file("input", input->data, input->length) : -1;
+    int ends[2];
+    if ((input && input_fd < 0) || pipe2(ends, O_CLOEXEC) < 0)
+        return error_set(err, errno, "cannot start '%s'", spawn->path);
+    cleanup_fd int output_fd = ends[0];
+    const int fds[] = { input_fd, ends[1], -1 };
+    struct spawn piped = *spawn;
+    piped.fds = fds;
+    piped.fd_count = ARRAY_SIZE(fds);
+    pid_t pid = spawn_start(&piped, err);
+    close_fd(&ends[1]);
+    if (pid < 0)
+        return -1;
+
+    int cause = collect(pid, output_fd, output, clock_now_ms() + timeout_ms) < 0 ? errno : 0;
+    if (cause)
+        kill(spawn->own_session ? -pid : pid, SIGKILL);
+    int status = 0;
+    if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || cause)
+        return error_set(err, cause ? cause : errno, "'%s' did not finish", spawn->path);
+    if (!WIFEXITED(status))
+        return error_set(err, 0, "'%s' was ended by signal %d", spawn->path, WTERMSIG(status));
+    return WEXITSTATUS(status);
+}
