@@ -1,0 +1,76 @@
+/* The riegel program: finds the command and runs it. */
+#include "base/text.h"
+#include "cli/command.h"
+#include "config.h"
+#include "run/run.h"
+
+#include <stdio.h>
+
+#define LATER __attribute__((weak))
+extern const struct command cmd_run LATER, cmd_runs LATER, cmd_show LATER, cmd_log LATER,
+    cmd_diff LATER, cmd_undo LATER, cmd_apply LATER, cmd_discard LATER, cmd_approve LATER,
+    cmd_grant LATER, cmd_stop LATER, cmd_gc LATER, cmd_home LATER, cmd_explain LATER,
+    cmd_policy LATER, cmd_init LATER, cmd_shim LATER, cmd_doctor LATER, cmd_checkup LATER,
+    cmd_verify LATER, cmd_report LATER, cmd_why LATER, cmd_ask LATER, cmd_hook LATER, cmd_mcp LATER,
+    cmd_agent LATER;
+
+static const struct command *const commands[] = {
+    &cmd_run,     &cmd_runs,    &cmd_show,  &cmd_log,    &cmd_diff,    &cmd_undo,   &cmd_apply,
+    &cmd_discard, &cmd_approve, &cmd_grant, &cmd_stop,   &cmd_gc,      &cmd_home,   &cmd_explain,
+    &cmd_policy,  &cmd_init,    &cmd_shim,  &cmd_doctor, &cmd_checkup, &cmd_verify, &cmd_report,
+    &cmd_why,     &cmd_ask,     &cmd_hook,  &cmd_mcp,
+};
+
+static void print_overview(FILE *out)
+{
+    fputs("usage: riegel [OPTIONS] claude|codex|copilot [ARG...]\n"
+          "       riegel COMMAND [ARG...]\n\n"
+          "Runs a coding agent, or any command, in a cell that the kernel enforces.\n\n"
+          "Commands:\n",
+          out);
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        if (commands[i])
+            fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nEvery command has --help; 'riegel run --help' lists the OPTIONS.\n", out);
+}
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        if (commands[i] && streq(commands[i]->name, name))
+            return commands[i];
+    return NULL;
+}
+
+static int run_command(const struct command *command, char *const *argv)
+{
+    struct error err = { 0 };
+    cleanup_args struct args args = { 0 };
+    int status = args_parse(&args, command, argv, &err);
+    if (status == 1) {
+        command_print_help(command);
+        status = 0;
+    } else if (status == 0) {
+        status = command->run(&args, &err);
+    }
+    if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+        status = error_set(&err, errno, "cannot write the output");
+    if (status >= 0)
+        return status;
+    error_print(&err);
+    return command->starts_run ? RUN_EXIT_REFUSED : EXIT_ERROR;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2 || streq(argv[1], "--help") || streq(argv[1], "-h") || streq(argv[1], "help")) {
+        print_overview(argc < 2 ? stderr : stdout);
+        return argc < 2 ? EXIT_ERROR : 0;
+    }
+    if (streq(argv[1], "--version")) {
+        puts("riegel " RIEGEL_VERSION);
+        return 0;
+    }
+    const struct command *command = find_command(argv[1]);
+    return command ? run_command(command, argv + 2) : run_command(&cmd_agent, argv + 1);
+}

@@ -1,0 +1,86 @@
+/* The supervisor: one run, from its policy to its exit status. */
+#pragma once
+
+#include "base/channel.h"
+#include "base/places.h"
+#include "cell/plan.h"
+
+enum { RUN_EXIT_LIMIT = 124, RUN_EXIT_REFUSED = 125 };
+
+struct event_base;
+struct policy;
+struct record;
+struct record_event;
+
+struct run {
+    /* What was asked for. */
+    struct places places;
+    const char *agent; /* "claude", "codex", "copilot" or NULL */
+    const char *name;  /* the run's label, or NULL */
+    bool quiet;
+    struct policy *policy;
+
+    bool on_terminal; /* a user is there to read stderr */
+    struct record *record;
+    struct event_base *events;
+    struct cell_plan plan;
+    char *home_dir; /* the private home, on the host; all in it is hostile */
+    int home_fd;
+    pid_t cell_pid;      /* the first process; the command is its child, from `ready` on */
+    size_t hidden_count; /* for the opening line */
+    int exit_status;     /* from `finish` on: as a shell would report it */
+
+    /* Each part's own state. */
+    struct run_agent *agent_state;
+    struct run_asks *asks;
+    struct run_cell *cell;
+    struct run_changes *changes;
+    struct run_credentials *credentials;
+    struct run_door *door;
+    struct run_limits *limits;
+    struct run_network *network;
+    struct run_steer *steer;
+    struct run_terminal *terminal;
+    struct run_workspace *workspace;
+};
+
+/* A run is a list of parts. Any step may be NULL; one that fails refuses the run. */
+struct run_part {
+    /* First of all, to start what takes time. Only the request and the policy are known. */
+    int (*begin)(struct run *run, struct error *err);
+    /* Adds to run->plan, which by now holds the system, the private home and the environment. */
+    int (*prepare)(struct run *run, struct error *err);
+    /* The cell stands and its probe has passed: the last chance to refuse. */
+    int (*ready)(struct run *run, struct error *err);
+    /* In reverse order, once every process of the cell is dead and the terminal is restored.
+     * Also after a refusal, so the part's state may be NULL or incomplete. Frees that state. */
+    void (*finish)(struct run *run);
+};
+
+/* In this order. */
+extern const struct run_part changes_part, workspace_part, credentials_part, agent_part,
+    network_part, steer_part, asks_part, limits_part;
+
+/* Runs the command in run->plan.argv. Returns the status to exit with, or dies by the signal that
+ * ended the command. */
+int run_supervise(struct run *run);
+
+/* Records an event, and keeps a denial for `riegel why`. If that fails, the run ends. */
+void run_record(struct run *run, const struct record_event *event);
+
+/* Kills the cell; the run then exits with 125 and this message. */
+void run_fail(struct run *run, const struct error *err);
+/* Asks the command to end, and kills the cell two seconds later. The run exits with `status`. */
+void run_end(struct run *run, int status);
+
+/* Serves a channel on the event loop, with the run as the handlers' context. Takes fd. A message
+ * that breaks the table fails the run, and so does the peer's going away before the cell does.
+ * What is still unread when the cell has ended is served before `finish`. */
+must_check int run_serve(struct run *run, int fd, const char *peer,
+                         const struct message_rule *rules, size_t rule_count, struct error *err);
+
+/* Change the running cell's mounts. Both paths are absolute and hold no symlink. A missing target
+ * is made, but only in the cell's own folders. The mount is read-only. */
+must_check int run_cell_bind(struct run *run, const char *source, const char *target,
+                             struct error *err);
+must_check int run_cell_unbind(struct run *run, const char *target, struct error *err);
