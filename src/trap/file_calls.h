@@ -6,6 +6,10 @@
 
 #define OPEN_CHANGES (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)
 
+/* None of these calls has a sixth argument. With this value there, a call is not trapped: it meets
+ * the read-only mount, exactly as if the broker had let it continue. See preload/shim.c. */
+#define FILE_CALL_UNTRAPPED 0x72696567656c2121ULL
+
 struct file_call {
     const char *name;
     unsigned argument; /* with `bits`: trapped only if that argument has one of them set */

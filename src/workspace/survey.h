@@ -1,0 +1,11 @@
+/* Finds the names that are protected because of what is on the disk: what a protected symlink,
+ * core.hooksPath or include.path leads to. Runs on the host, and walks the whole workspace. */
+#pragma once
+
+#include "base/places.h"
+#include "workspace/names.h"
+
+/* The classifier with all that the disk adds to it, but for hidden files (workspace/hidden.h).
+ * Borrows both arguments. */
+must_check struct names *survey_names(const struct places *places, const struct policy *policy,
+                                      struct error *err);
