@@ -208,6 +208,7 @@ void places_free(struct places *places)
     free(places->state_dir);
     free(places->repository_state);
     free(places->workspace_state);
+    strv_free(&places->writable);
     *places = (struct places){ 0 };
 }
 

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-
-#include <stdbool.h>
+#include "base/strv.h"
 
 struct places {
     char *home;
@@ -19,6 +18,7 @@ struct places {
      * belongs to this workspace alone. */
     char *repository_state;
     char *workspace_state;
+    struct strv writable; /* what the policy lets this run write besides; empty until it is known */
 };
 
 #define cleanup_places cleanup(places_free)

@@ -16,7 +16,7 @@
 
 enum { MAX_CHILD_FDS = 16 };
 
-/* One empty file for each folder that a cell was ever given to write, named by its hash. */
+/* One empty file for each folder that was ever a workspace, named by its hash. */
 static char *taint_marker(const struct places *places, const char *path)
 {
     return xasprintf("%s/writable/%s", places->state_dir, digest_of(path, strlen(path)).hex);
@@ -27,6 +27,9 @@ bool spawn_is_tainted(const struct places *places, const char *path)
     if (path_within(path, places->state_dir) ||
         (path_within(path, places->workspace) && !path_within(places->home, places->workspace)))
         return true;
+    for (size_t i = 0; i < places->writable.count; i++)
+        if (path_within(path, places->writable.items[i]))
+            return true;
     cleanup_free char *folder = xstrdup(path);
     for (char *slash; (slash = strrchr(folder, '/')); *slash = '\0') {
         cleanup_free char *marker = taint_marker(places, folder);

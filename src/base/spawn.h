@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 /* Whether a cell may have written what is at this real path: it lies in this workspace, in
- * riegel's state, or in any folder that an earlier run could write. */
+ * riegel's state, in places->writable, or in the workspace of any earlier run. */
 bool spawn_is_tainted(const struct places *places, const char *path);
 /* Remembers, for every later launch, that a cell can write below this real path. */
 must_check int spawn_taint(const struct places *places, const char *path, struct error *err);

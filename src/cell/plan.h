@@ -24,6 +24,7 @@ enum cell_mount_flag {
     CELL_WRITABLE = 1, /* the command itself may write here; all else is read-only */
     CELL_OPTIONAL = 2, /* left out if the source, or the thing to cover, is missing */
     CELL_SOCKET = 4,   /* a host socket to which the cell may connect */
+    CELL_OWN = 8,      /* a host folder that exists for the cell, so targets may be made in it */
 };
 
 struct cell_mount {
@@ -32,6 +33,7 @@ struct cell_mount {
     char *target; /* absolute and clean; no part of it may be a symlink in the cell */
     char *source; /* a host path without symlinks, or a symlink's text */
     struct buf content;
+    const char *reason; /* static, for `riegel explain`; may be NULL */
 };
 
 struct cell_plan {
@@ -42,19 +44,19 @@ struct cell_plan {
     size_t mount_count;
     struct strv argv, env;
     char *cwd;
-    char *home;             /* the target at which the private home is bound */
     struct strv unwritable; /* files and folders that the start-up probe tries to write */
     bool trap_files, trap_exec;
     unsigned terminal_fds; /* bit N: descriptor N becomes the cell's own terminal */
     bool start_in_background;
-    struct map attachments; /* name -> int *, see trap/service.h */
+    uint64_t ignored_signals; /* bit N - 1: the command inherits signal N ignored */
+    struct map attachments;   /* name -> int *, see trap/service.h */
 };
 
 void cell_plan_free(struct cell_plan *plan);
 
-/* All copy their arguments. */
-void cell_plan_add(struct cell_plan *plan, enum cell_mount_kind kind, const char *target,
-                   const char *source, unsigned flags);
+/* All copy their arguments. A returned mount stays where it is until the next is added. */
+struct cell_mount *cell_plan_add(struct cell_plan *plan, enum cell_mount_kind kind,
+                                 const char *target, const char *source, unsigned flags);
 void cell_plan_file(struct cell_plan *plan, const char *target, const void *content, size_t length,
                     unsigned flags);
 /* A NULL value removes the variable. */

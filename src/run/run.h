@@ -37,6 +37,7 @@ struct run {
     struct run_changes *changes;
     struct run_credentials *credentials;
     struct run_door *door;
+    struct run_home *home;
     struct run_limits *limits;
     struct run_network *network;
     struct run_steer *steer;

@@ -1,0 +1,36 @@
+/* Decides which of the host's files a cell sees, apart from the workspace. */
+#pragma once
+
+#include "base/places.h"
+#include "cell/plan.h"
+
+struct policy;
+
+/* Plans the system folders, the cell's own folders, the private home, the toolchains on PATH and
+ * the policy's grants. Names each grant that does not exist. Changes nothing on the host. */
+must_check int view_build(struct cell_plan *plan, const struct places *places,
+                          const struct policy *policy, struct error *err);
+
+/* Shows one more program read-only: the links that lead to it, its interpreter, and the folder
+ * that it was installed in. Shows nothing that a cell could have written. */
+void view_show_program(struct cell_plan *plan, const struct places *places, const char *path);
+
+/* The private home of this repository, on the host. */
+must_check char *view_private_home(const struct places *places);
+
+enum view_access {
+    VIEW_ABSENT,  /* not in the cell at all */
+    VIEW_PRIVATE, /* the path is the cell's own, writable; the host's file is not seen */
+    VIEW_HIDDEN,  /* within something that is shown, but covered */
+    VIEW_READ,
+    VIEW_WRITE,
+};
+
+struct view_verdict {
+    enum view_access access;
+    const char *reason; /* such as "system folder", "toolchain", "files.read", "private home" */
+};
+
+/* What view_build does to an absolute host path without symlinks, outside the workspace. */
+must_check int view_explain(const struct places *places, const struct policy *policy,
+                            const char *path, struct view_verdict *verdict, struct error *err);

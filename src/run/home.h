@@ -1,0 +1,12 @@
+/* The private home, and the user's git settings as the cell gets them. */
+#pragma once
+
+#include "run/run.h"
+
+/* Adds a setting, such as "url.https://host/.insteadOf", to the cell's read-only system git
+ * configuration. Call from a part's `prepare`. */
+void run_git_config(struct run *run, const char *key, const char *value);
+
+/* For the supervisor itself: before every other part's `prepare`, and after them. */
+extern const struct run_part home_part;
+void run_home_seal(struct run *run);
