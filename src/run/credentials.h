@@ -22,7 +22,7 @@ struct credential_place {
 
 struct run_credential;
 
-struct credential_source {
+struct credential_provider {
     const char *name;        /* for records and refusals, such as "the Claude login" */
     const char *placeholder; /* what the cell will send; it never changes and may be of any length */
     const char *header;      /* NULL for Authorization; any scheme, such as Bearer, is kept */
@@ -36,7 +36,7 @@ struct credential_source {
     void *context;
 };
 
-void run_credential_add(struct run *run, const struct credential_source *source);
+void run_credential_add(struct run *run, const struct credential_provider *provider);
 /* `expires` is in seconds since 1970, or 0 for never. The value becomes a known secret. If it
  * differs from a rejected one, the request is sent again. */
 void run_credential_supply(struct run_credential *credential, const char *value, int64_t expires);
