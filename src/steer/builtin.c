@@ -1,0 +1,158 @@
+/* The command rules that need no policy. */
+#include "steer/builtin.h"
+
+#include "base/path.h"
+#include "base/text.h"
+
+#include <fnmatch.h>
+
+bool builtin_may_delete(const char *program)
+{
+    return streq(program, "rm") || streq(program, "find");
+}
+
+static bool covers(const char *path, bool is_pattern, const char *root)
+{
+    if (!is_pattern)
+        return path_within(root, path);
+    return fnmatch(path, root, FNM_PATHNAME | FNM_PERIOD | FNM_LEADING_DIR) == 0;
+}
+
+static enum match names_root(const struct command_rules *rules, const struct command_line *line,
+                             const struct word *word)
+{
+    if (word->kind >= WORD_ONE)
+        return MATCH_MAYBE;
+    bool unsure = false;
+    cleanup_free char *path = word->text[0] ? line->locate(line->context, word->text, &unsure) : NULL;
+    bool is_pattern = word->kind == WORD_PATTERN;
+    if (path && (covers(path, is_pattern, rules->home) || covers(path, is_pattern, rules->workspace)))
+        return MATCH_YES;
+    return unsure ? MATCH_MAYBE : MATCH_NO;
+}
+
+static enum match stricter(enum match a, enum match b)
+{
+    return a > b ? a : b;
+}
+
+static enum match rm_deletes_root(const struct command_rules *rules,
+                                  const struct command_line *line, const struct invocation *rm)
+{
+    enum match recursive = invocation_matches(rm, "-r");
+    /* One word cannot be both the option and the folder. */
+    if (recursive == MATCH_NO || (recursive == MATCH_MAYBE && !rm->splits && rm->operand_count < 2))
+        return MATCH_NO;
+    enum match root = rm->splits ? MATCH_MAYBE : MATCH_NO;
+    for (size_t i = 0; i < rm->operand_count && root != MATCH_YES; i++)
+        root = stricter(root, names_root(rules, line, &rm->operands[i].word));
+    return root < recursive ? root : recursive;
+}
+
+/* Only if nothing narrows down what -delete takes. */
+static enum match find_expression_deletes_all(struct words expression)
+{
+    enum match result = MATCH_NO;
+    for (size_t i = 0; i < expression.count; i++) {
+        const char *word = words_text(expression, i);
+        if (!word)
+            result = MATCH_MAYBE;
+        else if (streq(word, "-delete"))
+            return result == MATCH_NO ? MATCH_YES : result;
+        else if (streq(word, "-mindepth"))
+            i++;
+        else if (!names_have("-depth -xdev -mount -print -print0 -true -a -and", word))
+            break;
+    }
+    return result;
+}
+
+static enum match find_deletes_root(const struct command_rules *rules,
+                                    const struct command_line *line, struct words args)
+{
+    while (words_text(args, 0) && names_have("-H -L -P", args.at[0].text))
+        args = words_after(args, 1);
+    size_t starts = 0;
+    while (starts < args.count && !(args.at[starts].text[0] && strchr("-(!", *args.at[starts].text)))
+        starts++;
+    enum match deletes = find_expression_deletes_all(words_after(args, starts));
+    if (deletes == MATCH_NO)
+        return MATCH_NO;
+    enum match root = starts ? MATCH_NO : names_root(rules, line, &(struct word){ .text = "." });
+    for (size_t i = 0; i < starts; i++)
+        root = stricter(root, names_root(rules, line, &args.at[i]));
+    return root < deletes ? root : deletes;
+}
+
+enum match builtin_deletes_root(const struct command_rules *rules, const struct command_line *line,
+                                const struct invocation *invocation, struct words args)
+{
+    return streq(invocation->program, "rm") ? rm_deletes_root(rules, line, invocation)
+                                            : find_deletes_root(rules, line, args);
+}
+
+/* docs/steering.md repeats this table. */
+static const struct {
+    const char *programs, *subcommands;
+    const char *unless; /* options with which it writes, separated by commas */
+    size_t most_operands;
+} readers[] = {
+    { "[ base64 basename cat cksum cmp column comm cut date df diff dircolors dirname du echo "
+      "egrep expr false fgrep fold getconf grep head hexdump id jq locale ls md5sum nl nproc od "
+      "paste printenv printf ps pwd readlink realpath rev rg seq sha1sum sha256sum sha512sum sleep "
+      "stat strings tac tail test tput tr true tty uname wc which whoami",
+      .most_operands = SIZE_MAX },
+    { "env nice stdbuf timeout xargs", .most_operands = SIZE_MAX },
+    { "file", NULL, "-C,--compile", SIZE_MAX },
+    { "find", NULL, "-delete,-fls,-fprint,-fprint0,-fprintf", SIZE_MAX },
+    { "sort", NULL, "-o", SIZE_MAX },
+    { "tree", NULL, "-o,-R", SIZE_MAX },
+    { "uniq", .most_operands = 1 },
+    { "git",
+      "blame cat-file check-ignore describe diff for-each-ref grep log ls-files ls-tree merge-base "
+      "rev-list rev-parse shortlog show show-ref status version",
+      "--output", SIZE_MAX },
+    { "git", "branch remote tag", "--set-upstream-to,--unset-upstream,--edit-description", 1 },
+};
+
+/* The one use of sed that agents read files with: sed -n 10,20p FILE... */
+static bool is_sed_printing(const struct invocation *sed)
+{
+    if (sed->option_count != 1 || !streq(sed->options[0].name, "-n") || sed->operand_count == 0 ||
+        sed->unknown_count > 0)
+        return false;
+    const struct word *script = &sed->operands[0].word;
+    return script->kind == WORD_KNOWN &&
+           streq(script->text + strspn(script->text, "0123456789,$"), "p");
+}
+
+static bool has_any_option(const struct invocation *invocation, const char *subcommand,
+                           const char *options)
+{
+    for (char option[OPTION_NAME_SIZE]; names_next(&options, option, sizeof option);) {
+        cleanup_free char *words = subcommand ? xasprintf("%s %s", subcommand, option) : NULL;
+        if (invocation_matches(invocation, words ? words : option) != MATCH_NO)
+            return true;
+    }
+    return false;
+}
+
+bool builtin_is_read_only(const char *program, struct words args)
+{
+    cleanup_invocation struct invocation invocation = { 0 };
+    invocation_parse(&invocation, program, NULL, args);
+    if (streq(program, "sed"))
+        return is_sed_printing(&invocation);
+    const struct word *first = invocation.operand_count ? &invocation.operands[0].word : NULL;
+    const char *subcommand = first && first->kind == WORD_KNOWN ? first->text : "";
+    for (size_t i = 0; i < ARRAY_SIZE(readers); i++) {
+        if (!names_have(readers[i].programs, program) ||
+            (readers[i].subcommands && !names_have(readers[i].subcommands, subcommand)))
+            continue;
+        size_t operands = invocation.splits ? SIZE_MAX : invocation.operand_count;
+        return operands <= readers[i].most_operands &&
+               !has_any_option(&invocation, readers[i].subcommands ? subcommand : NULL,
+                               readers[i].unless);
+    }
+    return false;
+}
