@@ -49,6 +49,11 @@ must_check int journal_before_write(struct journal *journal, const struct journa
 must_check int journal_before_attributes(struct journal *journal,
                                          const struct journal_place *place);
 
+/* Before renaming a copy of riegel's own, open as `fd`, over a file that the journal has been told
+ * of. Without this call the copy would be taken for somebody else's edit. */
+must_check int journal_before_swap(struct journal *journal, const struct journal_place *place,
+                                   int fd);
+
 /* These two make the change themselves, with the flags and errors of unlinkat and renameat2. */
 must_check int journal_unlink(struct journal *journal, const struct journal_place *place,
                               int flags);
