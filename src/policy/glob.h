@@ -1,8 +1,9 @@
 /* Matches text against wildcards, in time bounded by the product of the two lengths. */
 #pragma once
 
+#include "base/alloc.h"
+
 #include <stdbool.h>
-#include <stddef.h>
 
 enum glob_flag {
     GLOB_FOLD = 1,   /* ignore the case of ASCII letters */
@@ -18,3 +19,6 @@ bool glob_match_path(const char *pattern, const char *path, unsigned flags);
 
 /* Why the pattern is malformed, or NULL. */
 const char *glob_problem(const char *pattern);
+
+/* The pattern that matches only this text. */
+returns_memory char *glob_quote(const char *text);

@@ -17,7 +17,7 @@ struct net_rule {
     bool private;
     bool reads;          /* "methods": "read" */
     struct strv methods; /* in upper case */
-    struct strv paths;
+    struct strv paths, loose_paths; /* the second as url_loosen_path gives them */
     bool git, git_delete;
     struct strv git_repos, git_push;
     bool graphql;
@@ -27,6 +27,9 @@ struct net_rule {
     char *model;            /* "model": "NAME" marks a model API, even if a lock drops the rule */
     json_t *internal;       /* "internal": {anything}, or NULL */
 };
+
+/* Whether the rule covers everything on its host and port. */
+bool net_rule_is_whole(const struct net_rule *net);
 
 enum net_graphql { GRAPHQL_UNREAD, GRAPHQL_QUERY, GRAPHQL_MUTATION, GRAPHQL_INVALID };
 
@@ -57,6 +60,7 @@ struct net_verdict {
     enum net_protocol protocol;      /* how to serve the connection */
     bool private_ok;                 /* for policy_check_address */
     bool is_read;                    /* --net-read would cover the request */
+    bool quiet; /* denied by network.quiet: not worth showing as a denial */
     const struct policy_rule *model; /* the rule that marks the host as a model API, or NULL */
 };
 

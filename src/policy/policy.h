@@ -43,14 +43,14 @@ enum credential_source {
     CREDENTIAL_FILE,
     CREDENTIAL_COMMAND,
     CREDENTIAL_AWS,   /* "type": "aws" */
-    CREDENTIAL_LOGIN, /* presets only: "from": {"login": AGENT} */
+    CREDENTIAL_AGENT, /* presets only: "from": {"agent": WHERE}; its name is free text */
     CREDENTIAL_VALUE, /* presets only: "from": {"value": SECRET}; masked in JSON */
 };
 
 /* Test a request against `hosts` and `paths` with policy_credential_covers. */
 struct policy_credential {
     enum credential_source source;
-    char *from;          /* the variable, absolute file, agent or secret; else NULL */
+    char *from;          /* the variable, absolute file, place or secret; else NULL */
     struct strv command; /* CREDENTIAL_COMMAND */
     struct strv hosts;   /* normalised; never empty */
     struct strv paths;   /* empty for all */
@@ -78,21 +78,20 @@ struct policy_rule {
     /* For src/policy. */
     const struct policy_key *key;
     json_t *json;
+    uint64_t number;
     uint64_t grant;
 };
 
 struct policy_list {
-    struct policy_rule **items;
+    struct policy_rule **items; /* NULL while empty; otherwise items[count] is NULL */
     size_t count;
     struct path_index *index; /* for src/policy */
 };
 
-#define POLICY_FOREACH(rule, list) \
+/* The list must not change meanwhile. */
+#define POLICY_FOREACH(rule, list)                                                       \
     for (const struct policy_rule *const *rule##_at = (const void *)(list)->items, *rule; \
-         rule##_at && \
-         rule##_at < (const struct policy_rule *const *)(list)->items + (list)->count && \
-         (rule = *rule##_at); \
-         rule##_at++)
+         rule##_at && ((rule) = *rule##_at); rule##_at++)
 
 struct policy_steering {
     struct policy_list deny, ask, allow;
@@ -122,6 +121,7 @@ struct policy {
     } git;
     struct {
         struct policy_list allow, ask, deny;
+        struct policy_list quiet; /* presets only: denied unasked and unannounced, if no rule fits */
         enum policy_decision otherwise;
         enum policy_secrets secrets;
         struct policy_list hosts, ca, forward, publish, sockets;
@@ -218,6 +218,8 @@ const char *policy_grant_flag(enum grant_kind kind);
  * `layer` is LAYER_ANSWER or LAYER_GRANT. */
 must_check int policy_grant_check(const struct policy *policy, const struct policy_grant *grant,
                                   enum policy_layer layer, struct error *err);
+/* Only whether the value is well formed. */
+must_check int policy_grant_check_form(const struct policy_grant *grant, struct error *err);
 /* Checks and adds it under an id of the caller's choice, not 0; several may share one. Each process
  * that holds a copy of the policy makes the same call. Returns the new rule, or NULL. */
 must_check const struct policy_rule *policy_grant_add(struct policy *policy,
