@@ -51,6 +51,7 @@ const struct policy_key policy_keys[] = {
     { KEY(network.otherwise), ONE(CHOICE, NETWORK), "requests that no rule fits", HIGHER, ask_or_deny, "ask" },
     { KEY(network.secrets), ONE(CHOICE, NETWORK), "a known secret in a request", HIGHER, secrets, "redact" },
     { KEY(network.hosts), MAP(PIN, NETWORK), "pins names to addresses", WIDENS },
+    { KEY(network.public_addresses), ONE(BOOL, NETWORK), "names resolve to addresses that look public", WIDENS },
     { KEY(network.ca), LIST(PATH, NETWORK), "further certificate authorities", WIDENS },
     { KEY(network.proxy.url), ONE(PROXY, NETWORK), "the proxy that the gateway uses", WIDENS },
     { KEY(network.proxy.bypass), LIST(HOST, NETWORK), "hosts reached without it", WIDENS },

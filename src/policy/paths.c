@@ -90,12 +90,22 @@ const struct policy_rule *policy_match_path(const struct policy_list *patterns, 
     return search.found;
 }
 
-bool policy_anchored_below(const struct policy_list *patterns, const char *folder)
+static bool reaches_below(const struct policy_list *patterns, const char *folder, bool by_stars)
 {
     if (!patterns->index)
         return false;
     cleanup_free char *whole = absolute(patterns->index, folder);
-    return sieve_reaches_below(&patterns->index->anchored, streq(whole, "/") ? "" : whole);
+    return sieve_reaches_below(&patterns->index->anchored, streq(whole, "/") ? "" : whole, by_stars);
+}
+
+bool policy_anchored_below(const struct policy_list *patterns, const char *folder)
+{
+    return reaches_below(patterns, folder, true);
+}
+
+bool policy_leads_to_match(const struct policy_list *patterns, const char *path)
+{
+    return reaches_below(patterns, path, false);
 }
 
 bool policy_may_match_below(const struct policy_list *patterns, const char *folder)

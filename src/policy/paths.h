@@ -21,6 +21,9 @@ bool policy_may_match_below(const struct policy_list *patterns, const char *fold
 /* The same, leaving out patterns that match at any depth. If this is false for both names of a
  * renamed folder, and neither matches itself, the rename changes the class of nothing in it. */
 bool policy_anchored_below(const struct policy_list *patterns, const char *folder);
+/* Whether a pattern spells out the path's last name and goes on below it, as "pkg/?/deploy.yml"
+ * does for "pkg/x". Ignores case, and may err toward true. */
+bool policy_leads_to_match(const struct policy_list *patterns, const char *path);
 
 /* For files.read and files.write: the entry that holds this absolute path, or NULL. */
 const struct policy_rule *policy_find_grant(const struct policy_list *paths, const char *path);

@@ -124,6 +124,7 @@ struct policy {
         struct policy_list quiet; /* presets only: denied unasked and unannounced, if no rule fits */
         enum policy_decision otherwise;
         enum policy_secrets secrets;
+        bool public_addresses; /* the stub resolver answers with addresses that look public */
         struct policy_list hosts, ca, forward, publish, sockets;
         struct {
             const char *url; /* NULL if unset; "" for none, whatever the environment says */

@@ -4,6 +4,8 @@
 #include "policy/glob.h"
 #include "policy/read.h"
 
+enum { MAX_COMMAND_WORDS = 32 };
+
 static int never_matches(struct reader *reader, const char *text, const char *why)
 {
     return error_set(reader->err, 0, "'%.200s' can never match: %s", text, why);
@@ -91,7 +93,7 @@ static const char *split_words(const char *text, struct strv *words)
         cleanup_buf struct buf word = BUF_INIT(POLICY_MAX_TEXT);
         char quote = '\0';
         for (; *text && (quote || *text != ' '); text++) {
-            if (!quote && strchr("|;&`", *text))
+            if (!quote && strchr("|;&`<>", *text))
                 return "a rule names one command, not shell syntax";
             if (quote ? *text == quote : *text == '"' || *text == '\'')
                 quote ^= *text;
@@ -107,12 +109,15 @@ static const char *split_words(const char *text, struct strv *words)
 
 static const char *command_problem(const struct strv *words)
 {
-    if (words->count == 0 || !*path_base(words->items[0]) || *words->items[0] == '-')
+    if (words->count == 0 || !*words->items[0] || *words->items[0] == '-' ||
+        strchr(words->items[0], '='))
         return "it must start with a program";
-    const char *last = words->items[words->count - 1];
-    if (strpbrk(words->items[0], "()*") || streq(last, "*") || ends_with(last, ":*"))
-        return "a rule is plain words such as 'git push', and covers whatever follows them";
-    return NULL;
+    if (words->count > MAX_COMMAND_WORDS)
+        return "it has more than 32 words";
+    for (size_t i = 0; i < words->count; i++)
+        if (strpbrk(words->items[i], i == 0 ? "*()" : "*"))
+            return "a rule is plain words such as 'git push', and covers whatever follows them";
+    return strchr(words->items[0], '/') ? "name the program without its folder" : NULL;
 }
 
 int read_command(struct reader *reader, struct policy_rule *rule)
@@ -130,7 +135,7 @@ int read_tool(struct reader *reader, struct policy_rule *rule)
     const char *text = read_text(reader, rule->json, "\"SERVER/TOOL\"");
     if (!text)
         return -1;
-    if (!streq(text, "*") && (!strchr(text, '/') || *text == '/' || ends_with(text, "/")))
+    if (!strpbrk(text, "/*") || *text == '/' || ends_with(text, "/"))
         return never_matches(reader, text, "write 'SERVER/TOOL', or 'SERVER/*' for all its tools");
     const char *problem = glob_problem(text);
     return problem ? never_matches(reader, text, problem) : 0;

@@ -76,10 +76,10 @@ void sieve_add(struct sieve *sieve, const char *pattern, const void *value)
         struct clue clue = clue_of(pattern, length);
         more = pattern[length] == '/';
         pattern += length + more;
-        if (clue.kind == CLUE_STARS && node->is_stars)
-            continue;
         if (clue.kind == CLUE_STARS && !more)
             clue.kind = CLUE_START; /* any one name, and so all below it */
+        if (clue.kind == CLUE_STARS && node->is_stars)
+            continue;
         struct edge_key key;
         struct map_entry *edge = map_insert(&sieve->edges, &key, make_key(&key, node, clue));
         node->lengths[clue.kind] |= UINT64_C(1) << clue.length;
@@ -205,14 +205,14 @@ bool sieve_visit(const struct sieve *sieve, const char *path, sieve_visitor *vis
     return walk(sieve, path, &states, visit, context);
 }
 
-bool sieve_reaches_below(const struct sieve *sieve, const char *folder)
+bool sieve_reaches_below(const struct sieve *sieve, const char *folder, bool by_stars)
 {
     cleanup(clear_states) struct states states = { .count = 0 };
     walk(sieve, folder, &states, NULL, NULL);
     for (size_t i = 0; i < states.count; i++) {
         const struct sieve_node *node = state_at(&states, i);
         for (enum clue_kind kind = 0; kind < CLUE_KINDS; kind++)
-            if (node->lengths[kind] || node->is_stars)
+            if (node->lengths[kind] && (by_stars || !node->is_stars))
                 return true;
     }
     return false;

@@ -19,5 +19,6 @@ void sieve_free(struct sieve *sieve);
 /* Visits the values of patterns that may match the path or a parent, some perhaps twice. Returns
  * whether a visit ended the search. */
 bool sieve_visit(const struct sieve *sieve, const char *path, sieve_visitor *visit, void *context);
-/* Whether a pattern may match something below the folder without matching it or a parent. */
-bool sieve_reaches_below(const struct sieve *sieve, const char *folder);
+/* Whether a pattern may match something below the folder without matching it or a parent. Without
+ * `by_stars`, the folder's last name must not be one that a `**` stands for. */
+bool sieve_reaches_below(const struct sieve *sieve, const char *folder, bool by_stars);
