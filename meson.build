@@ -54,7 +54,7 @@ foreach source : ['src/cell/filter_gen.c', 'src/gateway/sandbox_gen.c']
     name = fs.stem(source).split('_gen')[0]
     generator = executable(
       name + '-gen', source, include_directories: includes, native: true,
-      c_args: meson.is_cross_build() ? ['-D_GNU_SOURCE'] : [],
+      c_args: '-D_GNU_SOURCE',
       dependencies: dependency('libseccomp', native: true),
     )
     generated += custom_target(output: name + '_bpf.h', command: generator, capture: true)
@@ -94,6 +94,9 @@ endforeach
 if fs.exists('src/preload/meson.build')
   subdir('src/preload')
 endif
+
+subdir('src/toml')
+executable('riegel-toml', kwargs: toml_program, install: true, install_dir: libexecdir)
 
 if get_option('tests')
   foreach source : run_command(sources, 'tests/unit/*.c', check: true).stdout().split()

@@ -1,7 +1,8 @@
 /* The files below presets/, compiled into the programs. */
 #pragma once
 
-#include <stddef.h>
+#include "base/strv.h"
+
 #include <string.h>
 
 struct embedded_file {
@@ -20,3 +21,6 @@ static inline const struct embedded_file *embedded_find(const char *name)
             return file;
     return NULL;
 }
+
+/* Appends the words of a list file, in which "#" starts a comment. The file must exist. */
+void embedded_words(const char *name, struct strv *words);

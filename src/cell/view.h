@@ -3,13 +3,18 @@
 
 #include "base/places.h"
 #include "cell/plan.h"
+#include "cell/trail.h"
 
 struct policy;
 
 /* Plans the system folders, the cell's own folders, the private home, the toolchains on PATH and
- * the policy's grants. Names each grant that does not exist. Changes nothing on the host. */
+ * the policy's grants. Changes nothing on the host. */
 must_check int view_build(struct cell_plan *plan, const struct places *places,
                           const struct policy *policy, struct error *err);
+
+/* Follows an absolute path that is to be granted, and refuses one that must not be. */
+must_check int view_check_grant(const struct places *places, const char *path, struct trail *trail,
+                                struct error *err);
 
 /* Shows one more program read-only: the links that lead to it, its interpreter, and the folder
  * that it was installed in. Shows nothing that a cell could have written. */

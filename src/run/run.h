@@ -30,6 +30,8 @@ struct run {
     size_t hidden_count; /* for the opening line */
     int exit_status;     /* from `finish` on: as a shell would report it */
 
+    unsigned holds;
+
     /* Each part's own state. */
     struct run_agent *agent_state;
     struct run_asks *asks;
@@ -62,8 +64,11 @@ struct run_part {
 extern const struct run_part changes_part, workspace_part, credentials_part, agent_part,
     network_part, steer_part, asks_part, limits_part;
 
+/* Starts the cell's first process, which works ahead while the caller loads the policy. Call it
+ * first, on a zeroed run; if nothing follows, the process dies with the caller. */
+must_check int run_open(struct run *run, struct error *err);
 /* Runs the command in run->plan.argv. Returns the status to exit with, or dies by the signal that
- * ended the command. */
+ * ended the command. Frees all that the run holds. */
 int run_supervise(struct run *run);
 
 /* Records an event, and keeps a denial for `riegel why`. If that fails, the run ends. */
@@ -74,11 +79,19 @@ void run_fail(struct run *run, const struct error *err);
 /* Asks the command to end, and kills the cell two seconds later. The run exits with `status`. */
 void run_end(struct run *run, int status);
 
+/* Between the two, the event loop goes on even if the cell has ended. For work that must not be
+ * cut short, and that ends by itself. They nest. */
+void run_hold(struct run *run);
+void run_release(struct run *run);
+
 /* Serves a channel on the event loop, with the run as the handlers' context. Takes fd. A message
  * that breaks the table fails the run, and so does the peer's going away before the cell does.
  * What is still unread when the cell has ended is served before `finish`. */
 must_check int run_serve(struct run *run, int fd, const char *peer,
                          const struct message_rule *rules, size_t rule_count, struct error *err);
+
+/* Serves now what is waiting on those channels. They stay open until every `finish` is done. */
+void run_catch_up(struct run *run);
 
 /* Change the running cell's mounts. Both paths are absolute and hold no symlink. A missing target
  * is made, but only in the cell's own folders. The mount is read-only. */

@@ -1,0 +1,115 @@
+/* Plans how a cell's /etc differs from the host's. */
+#include "cell/etc.h"
+
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#include <grp.h>
+#include <limits.h>
+#include <pwd.h>
+
+enum { NOBODY = 65534, MAX_DEPTH = 32, COPY_MAX = 256 * 1024 };
+
+static printf_like(3, 4) void add_text(struct cell_plan *plan, const char *path, const char *format,
+                                       ...)
+{
+    va_list args;
+    va_start(args, format);
+    cleanup_free char *text = xvasprintf(format, args);
+    va_end(args);
+    cell_plan_file(plan, path, text, strlen(text), 0);
+}
+
+/* The host may know its users from a directory service, which the cell cannot reach. */
+static void add_identity(struct cell_plan *plan, const struct places *places)
+{
+    uid_t uid = getuid();
+    gid_t gid = getgid();
+    const struct passwd *user = getpwuid(uid);
+    const char *home = cell_plan_getenv(plan, "HOME");
+    add_text(plan, "/etc/passwd", "%s:x:%u:%u:%s:%s:%s\n%snobody:x:%d:%d::/:/bin/false\n",
+             user ? user->pw_name : "user", uid, gid, user ? user->pw_gecos : "",
+             home ? home : places->home, user ? user->pw_shell : "/bin/sh",
+             uid ? "root:x:0:0:root:/root:/bin/sh\n" : "", NOBODY, NOBODY);
+    const struct group *group = getgrgid(gid);
+    add_text(plan, "/etc/group", "%s:x:%u:\n%snogroup:x:%d:\n", group ? group->gr_name : "user",
+             gid, gid ? "root:x:0:\n" : "", NOBODY);
+}
+
+static void add_resolver(struct cell_plan *plan)
+{
+    char name[HOST_NAME_MAX + 1] = "";
+    if (gethostname(name, sizeof name - 1) < 0)
+        name[0] = '\0';
+    add_text(plan, "/etc/hosts", "127.0.0.1 localhost %s\n::1 localhost ip6-localhost\n", name);
+    add_text(plan, "/etc/resolv.conf", "nameserver 127.64.0.1\n"); /* NETWIRE_GATEWAY_ADDRESS */
+    add_text(plan, "/etc/nsswitch.conf",
+             "passwd: files\ngroup: files\nhosts: files dns\n"
+             "services: files\nprotocols: files\n");
+}
+
+static void add_copy(struct cell_plan *plan, const char *path)
+{
+    cleanup_buf struct buf content = BUF_INIT(COPY_MAX);
+    if (fs_read_trusted(path, &content) == 0)
+        cell_plan_file(plan, path, content.data, content.length, 0);
+}
+
+/* In the cell root's files belong to nobody, and ssh refuses to include such a file. */
+static void adopt_ssh_settings(struct cell_plan *plan)
+{
+    static const char folder[] = "/etc/ssh/ssh_config.d";
+    cleanup_dir DIR *dir = fs_open_dir(AT_FDCWD, folder);
+    for (const struct dirent *entry; dir && (entry = fs_next_entry(dir));) {
+        cleanup_free char *path = path_join(folder, entry->d_name);
+        add_copy(plan, path);
+    }
+    add_copy(plan, "/etc/crypto-policies/back-ends/openssh.config");
+}
+
+void etc_add_files(struct cell_plan *plan, const struct places *places)
+{
+    add_identity(plan, places);
+    add_resolver(plan);
+    if (getuid() != 0)
+        adopt_ssh_settings(plan);
+    /* A login shell resets PATH, and the private home has no profile that would restore it. */
+    const char *search = cell_plan_getenv(plan, "PATH");
+    cleanup_free char *quoted = text_shell_word(search ? search : "");
+    add_text(plan, "/etc/profile.d/zz-riegel.sh", "export PATH=%s\n", quoted);
+}
+
+static int hide_in(struct cell_plan *plan, int parent_fd, const char *folder, int depth)
+{
+    cleanup_dir DIR *dir = fs_open_dir(parent_fd, depth ? path_base(folder) : "");
+    if (!dir)
+        return errno == ENOENT ? 0 : -1;
+    for (const struct dirent *entry; (entry = fs_next_entry(dir));) {
+        struct stat status = { 0 };
+        if (entry->d_type == DT_LNK ||
+            (fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 &&
+             errno == ENOENT))
+            continue;
+        mode_t open_to_all = entry->d_type == DT_DIR ? S_IROTH | S_IXOTH : S_IROTH;
+        bool private = (status.st_mode & open_to_all) != open_to_all || depth == MAX_DEPTH;
+        if (!private && entry->d_type != DT_DIR)
+            continue;
+        cleanup_free char *path = path_join(folder, entry->d_name);
+        if (private)
+            cell_plan_add(plan, CELL_BLANK, path, NULL, CELL_OPTIONAL)->reason = "private to root";
+        else if (hide_in(plan, dirfd(dir), path, depth + 1) < 0)
+            return -1;
+    }
+    return errno ? -1 : 0;
+}
+
+int etc_hide_private(struct cell_plan *plan, struct error *err)
+{
+    if (getuid() != 0)
+        return 0;
+    cleanup_fd int fd = open("/etc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 || hide_in(plan, fd, "/etc", 0) < 0)
+        return error_set(err, errno, "cannot look for private files in /etc");
+    return 0;
+}

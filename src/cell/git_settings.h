@@ -1,0 +1,12 @@
+/* Carries the user's git identity and habits into a cell, and none of the tokens beside them. */
+#pragma once
+
+#include "base/places.h"
+#include "cell/plan.h"
+
+/* Appends the harmless part of the host's system and user settings to `config`, and plans the
+ * files that they refer to. */
+void git_settings_carry(struct buf *config, struct cell_plan *plan, const struct places *places);
+
+/* Appends one setting in git's format. A NULL value is true. */
+void git_settings_put(struct buf *config, const char *key, const char *value);

@@ -1,0 +1,76 @@
+/* Starts a cell's first process in new namespaces. */
+#include "cell/launch.h"
+
+#include "base/channel.h"
+#include "base/fs.h"
+#include "base/places.h"
+#include "base/spawn.h"
+#include "cell/control.h"
+#include "cell/privileges.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+static int write_setting(const char *path, const char *text)
+{
+    cleanup_fd int fd = open(path, O_WRONLY | O_CLOEXEC);
+    return fd < 0 ? -1 : fs_write_fd(fd, text, strlen(text));
+}
+
+static int map_identity(uid_t uid, gid_t gid)
+{
+    cleanup_free char *users = xasprintf("%u %u 1", uid, uid);
+    cleanup_free char *groups = xasprintf("%u %u 1", gid, gid);
+    if (write_setting("/proc/self/setgroups", "deny") < 0 ||
+        write_setting("/proc/self/uid_map", users) < 0)
+        return -1;
+    return write_setting("/proc/self/gid_map", groups);
+}
+
+/* A copy of the supervisor would show its environment, keys and all, so run a program afresh. If
+ * the supervisor died before the death signal was set, that program finds its channel closed. */
+static _Noreturn void become_first_process(const char *program, int control_fd, uid_t uid,
+                                           gid_t gid)
+{
+    struct error err;
+    const int fds[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, control_fd };
+    if (map_identity(uid, gid) < 0) {
+        error_set(&err, errno, "cannot map your user into the cell's user namespace");
+    } else if (privileges_keep_across_exec() < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
+               setsid() < 0 || spawn_prepare_child(fds, ARRAY_SIZE(fds)) < 0) {
+        error_set(&err, errno, "cannot prepare the cell's first process");
+    } else {
+        control_fd = CONTROL_FD;
+        execve(program, (char *[]){ "riegel-cell", NULL }, (char *[]){ NULL });
+        error_set(&err, errno, "cannot start '%s'", program);
+    }
+    struct buf report = BUF_INIT(CHANNEL_MAX_BODY);
+    error_pack(&err, &report);
+    _exit(channel_send(control_fd, CONTROL_FAILED, &report) < 0 ? 2 : 1);
+}
+
+int cell_launch(struct cell *cell, struct error *err)
+{
+    cleanup_free char *program = places_own_file("riegel-cell", err);
+    int ends[2];
+    if (!program || channel_pair(ends, err) < 0)
+        return -1;
+    cleanup_fd int control_fd = ends[0];
+    cleanup_fd int inner_fd = ends[1];
+    uid_t uid = geteuid();
+    gid_t gid = getegid();
+
+    /* The other namespaces take longer to make, so the child makes them while we plan. */
+    int pid_fd = -1;
+    pid_t pid = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | CLONE_PIDFD | SIGCHLD,
+                               NULL, &pid_fd, NULL, NULL);
+    if (pid == 0)
+        become_first_process(program, inner_fd, uid, gid);
+    if (pid < 0)
+        return error_set(err, errno, "cannot make the cell's user and pid namespaces");
+    *cell = (struct cell){ .pid = pid, .pid_fd = pid_fd, .control_fd = take_fd(&control_fd) };
+    return 0;
+}

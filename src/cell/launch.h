@@ -1,0 +1,21 @@
+/* Starts a cell's first process in new namespaces, and changes the mounts of a running cell. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct cell {
+    pid_t pid;
+    int pid_fd;
+    int control_fd; /* see cell/control.h */
+};
+
+/* Returns at once, while the process makes its namespaces and waits for a plan; what goes wrong
+ * there arrives as CONTROL_FAILED. The process dies with the caller. */
+must_check int cell_launch(struct cell *cell, struct error *err);
+
+/* Mounts `source` read-only on `target`, which is made only if `own`. A NULL source unmounts. */
+must_check int cell_remount(const struct cell *cell, const char *source, const char *target,
+                            bool own, struct error *err);
