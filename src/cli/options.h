@@ -3,7 +3,7 @@
 
 #include "base/places.h"
 #include "cli/command.h"
-#include "policy/policy.h"
+#include "policy/load/load.h"
 
 /* For a command's shared_flags. Includes "workspace", "name" and "quiet", which the caller reads.
  */
@@ -14,6 +14,18 @@ extern const struct flag option_flags[];
  * rule->value. */
 must_check struct policy *options_load_policy(const struct args *args, const struct places *places,
                                               const char *agent, struct error *err);
+
+/* For `riegel policy`: the same, leaving it to the caller to print. Zero it first. */
+struct load_report {
+    struct project_file project;
+    struct strv warnings;
+};
+
+must_check struct policy *options_merge_policy(const struct args *args, const struct places *places,
+                                               const char *agent, struct load_report *report,
+                                               struct error *err);
+/* Fails, with the nearest spelling, unless a preset has this name. */
+must_check int options_check_preset(const char *name, struct error *err);
 
 /* --read, --net, --net-read, --forward and --publish, to begin the flags of `ask` and `grant`. */
 #define GRANT_FLAGS \

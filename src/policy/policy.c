@@ -79,6 +79,7 @@ void policy_free(struct policy *policy)
     free(store);
     free(policy->workspace_dir);
     free(policy->home_dir);
+    strv_free(&policy->source_files);
     free(policy);
 }
 

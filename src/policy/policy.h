@@ -1,6 +1,6 @@
 /* The merged policy of a run: what every layer said, and where it said it.
  *
- * Ask it through policy/paths.h and policy/net.h; build it through policy/load.h. */
+ * Ask it through policy/paths.h and policy/net.h; build it through cli/options.h. */
 #pragma once
 
 #include "base/digest.h"
@@ -102,6 +102,8 @@ struct policy_steering {
 struct policy {
     char *workspace_dir, *home_dir; /* what patterns start from */
     bool has_managed;               /* a managed file exists */
+    /* Real paths of the user's and the --policy files, which no cell may change. Not packed. */
+    struct strv source_files;
 
     struct policy_list presets;
     enum policy_tier tier;
