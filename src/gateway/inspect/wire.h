@@ -19,9 +19,8 @@ enum { KEY_VALUES = 3 };
 
 enum secret_kind {
     SECRET_CREDENTIAL,
-    SECRET_UNSURE,   /* from a hidden file; the tracked files have not been searched for it */
-    SECRET_HIDDEN,   /* it is in none of them */
-    SECRET_HARMLESS, /* it is in one */
+    SECRET_HIDDEN,   /* from a hidden file */
+    SECRET_HARMLESS, /* that too, but a search has found it in a tracked file */
 };
 
 /* Keys and secrets are numbered from 0, in the order in which they are sent. A "place" is two
@@ -33,8 +32,7 @@ enum inspect_to_gateway {
     INSPECT_SECRET,      /* u8 kind, strings name, value and its placeholder or "" */
     INSPECT_MODEL_HOST,  /* string */
     INSPECT_CLOSED,      /* place */
-    INSPECT_MCP_SERVER,  /* strings name and URL */
-    INSPECT_READY,       /* u8: whether INSPECT_NEED_SECRETS would bring more */
+    INSPECT_READY,       /* u8 each: there are more secrets to load; there are tool rules */
     INSPECT_SECRETS_END, /* answers INSPECT_NEED_SECRETS */
     INSPECT_SEARCHED,    /* answers INSPECT_NEED_SEARCH: u32 for each secret that is harmless */
     INSPECT_POST,        /* u64 id, strings URL and content type, blob */
@@ -52,6 +50,11 @@ enum inspect_to_supervisor {
 };
 
 enum inspect_limit { LIMIT_MODEL_REQUESTS, LIMIT_UPLOAD, INSPECT_LIMITS };
+
+static inline const char *inspect_limit_rule(enum inspect_limit limit)
+{
+    return limit == LIMIT_UPLOAD ? "limits.upload" : "limits.model_requests";
+}
 
 struct event_base;
 
