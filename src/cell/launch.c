@@ -20,33 +20,55 @@ static int write_setting(const char *path, const char *text)
     return fd < 0 ? -1 : fs_write_fd(fd, text, strlen(text));
 }
 
-static int map_identity(uid_t uid, gid_t gid)
+int cell_map_identity(uid_t uid, gid_t gid, struct error *err)
 {
     cleanup_free char *users = xasprintf("%u %u 1", uid, uid);
     cleanup_free char *groups = xasprintf("%u %u 1", gid, gid);
     if (write_setting("/proc/self/setgroups", "deny") < 0 ||
-        write_setting("/proc/self/uid_map", users) < 0)
-        return -1;
-    return write_setting("/proc/self/gid_map", groups);
+        write_setting("/proc/self/uid_map", users) < 0 ||
+        write_setting("/proc/self/gid_map", groups) < 0)
+        return error_set(err, errno, "cannot map your user into a user namespace");
+    return 0;
+}
+
+int cell_enter_namespaces(struct error *err)
+{
+    static const struct {
+        int flag;
+        const char *name;
+    } namespaces[] = {
+        { CLONE_NEWNS, "mount" }, { CLONE_NEWNET, "network" },   { CLONE_NEWIPC, "IPC" },
+        { CLONE_NEWUTS, "UTS" },  { CLONE_NEWCGROUP, "cgroup" },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(namespaces); i++)
+        if (unshare(namespaces[i].flag) < 0)
+            return error_set(err, errno, "cannot make the cell's %s namespace", namespaces[i].name);
+    return 0;
 }
 
 /* A copy of the supervisor would show its environment, keys and all, so run a program afresh. If
- * the supervisor died before the death signal was set, that program finds its channel closed. */
+ * the supervisor died before the death signal was set, that program finds its channel closed.
+ * Returns only on failure, with the channel at *control_fd. */
+static void execute_first_process(const char *program, int *control_fd, struct error *err)
+{
+    const int fds[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, *control_fd };
+    if (privileges_keep_across_exec() < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || setsid() < 0 ||
+        spawn_prepare_child(fds, ARRAY_SIZE(fds)) < 0) {
+        error_set(err, errno, "cannot prepare the cell's first process");
+        return;
+    }
+    *control_fd = CONTROL_FD;
+    execve(program, (char *[]){ "riegel-cell", NULL }, (char *[]){ NULL });
+    error_set(err, errno, "cannot start '%s'", program);
+    error_hint(err, "install riegel again");
+}
+
 static _Noreturn void become_first_process(const char *program, int control_fd, uid_t uid,
                                            gid_t gid)
 {
     struct error err;
-    const int fds[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, control_fd };
-    if (map_identity(uid, gid) < 0) {
-        error_set(&err, errno, "cannot map your user into the cell's user namespace");
-    } else if (privileges_keep_across_exec() < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 ||
-               setsid() < 0 || spawn_prepare_child(fds, ARRAY_SIZE(fds)) < 0) {
-        error_set(&err, errno, "cannot prepare the cell's first process");
-    } else {
-        control_fd = CONTROL_FD;
-        execve(program, (char *[]){ "riegel-cell", NULL }, (char *[]){ NULL });
-        error_set(&err, errno, "cannot start '%s'", program);
-    }
+    if (cell_map_identity(uid, gid, &err) == 0)
+        execute_first_process(program, &control_fd, &err);
     struct buf report = BUF_INIT(CHANNEL_MAX_BODY);
     error_pack(&err, &report);
     _exit(channel_send(control_fd, CONTROL_FAILED, &report) < 0 ? 2 : 1);

@@ -16,6 +16,10 @@ struct cell {
  * there arrives as CONTROL_FAILED. The process dies with the caller. */
 must_check int cell_launch(struct cell *cell, struct error *err);
 
+/* The child's steps: in a new user namespace, to stay who it was; then the remaining namespaces. */
+must_check int cell_map_identity(uid_t uid, gid_t gid, struct error *err);
+must_check int cell_enter_namespaces(struct error *err);
+
 /* Mounts `source` read-only on `target`, which is made only if `own`. A NULL source unmounts. */
 must_check int cell_remount(const struct cell *cell, const char *source, const char *target,
                             bool own, struct error *err);

@@ -129,7 +129,14 @@ static bool pin_parents(struct cell_plan *plan, const char *path)
     return true;
 }
 
-static int guard_riegel(struct cell_plan *plan, const struct places *places, struct error *err)
+static void keep_read_only(struct cell_plan *plan, const struct places *places, const char *path)
+{
+    if (!is_in_workspace(places, path) && pin_parents(plan, path))
+        cell_plan_add(plan, CELL_BIND, path, path, 0)->reason = "riegel itself";
+}
+
+static int guard_riegel(struct cell_plan *plan, const struct places *places,
+                        const struct policy *policy, struct error *err)
 {
     cleanup_free char *program = realpath("/proc/self/exe", NULL);
     cleanup_free char *part = places_own_file("riegel-cell", err);
@@ -138,10 +145,11 @@ static int guard_riegel(struct cell_plan *plan, const struct places *places, str
     cell_plan_add(plan, CELL_BIND, INSIDE_PROGRAM, program, 0)->reason = "riegel itself";
 
     cleanup_free char *parts = path_parent(part);
-    const char *const read_only[] = { program, parts, places->config_dir };
-    for (size_t i = 0; i < ARRAY_SIZE(read_only); i++)
-        if (!is_in_workspace(places, read_only[i]) && pin_parents(plan, read_only[i]))
-            cell_plan_add(plan, CELL_BIND, read_only[i], read_only[i], 0)->reason = "riegel itself";
+    keep_read_only(plan, places, program);
+    keep_read_only(plan, places, parts);
+    keep_read_only(plan, places, places->config_dir);
+    for (size_t i = 0; i < policy->source_files.count; i++)
+        keep_read_only(plan, places, policy->source_files.items[i]);
     pin_parents(plan, places->workspace);
     if (places->git_common_dir && !path_within(places->git_common_dir, places->workspace))
         pin_parents(plan, places->git_common_dir);
@@ -162,7 +170,7 @@ int view_build(struct cell_plan *plan, const struct places *places, const struct
         add_grants(plan, places, policy, false, err) < 0)
         return -1;
     toolchains_show(plan, places);
-    return guard_riegel(plan, places, err);
+    return guard_riegel(plan, places, policy, err);
 }
 
 static enum view_access access_through(const struct cell_mount *holder)

@@ -73,7 +73,9 @@ int args_parse(struct args *args, const struct command *command, char *const *ar
 {
     *args = (struct args){ .command = command };
     int result = parse(args, argv, err);
-    return result < 0 ? error_hint(err, "see 'riegel %s --help'", command->name) : result;
+    return result < 0
+               ? error_hint(err, "see 'riegel %s --help'", *command->name ? command->name : "run")
+               : result;
 }
 
 void args_free(struct args *args)
@@ -117,7 +119,8 @@ void command_print_help(const struct command *command)
     cleanup_strv struct strv forms = { 0 };
     strv_split(&forms, command->synopsis, '\n');
     for (size_t i = 0; i < forms.count; i++)
-        printf("%-6s riegel %s %s\n", i ? "" : "usage:", command->name, forms.items[i]);
+        printf("%-6s riegel %s%s%s\n", i ? "" : "usage:", command->name, *command->name ? " " : "",
+               forms.items[i]);
     printf("\n%s\n", command->about ? command->about : command->summary);
     if (command->flags || command->shared_flags)
         printf("\nOptions:\n");

@@ -1,4 +1,6 @@
 /* The riegel program: finds the command and runs it. */
+#include "agent/agent.h"
+#include "base/suggest.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "config.h"
@@ -61,6 +63,23 @@ static int run_command(const struct command *command, char *const *argv)
     return command->starts_run ? RUN_EXIT_REFUSED : EXIT_ERROR;
 }
 
+static int refuse_unknown(const char *word)
+{
+    struct suggestion near = { .typed = word };
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        if (commands[i])
+            suggest_offer(&near, commands[i]->name);
+    suggest_offer(&near, "claude");
+    suggest_offer(&near, "codex");
+    suggest_offer(&near, "copilot");
+    say("unknown command '%s'", word);
+    if (near.best)
+        say_as("hint", "did you mean '%s'?", near.best);
+    else
+        say_as("hint", "to run it in a cell: riegel run -- %s", word);
+    return EXIT_ERROR;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2 || streq(argv[1], "--help") || streq(argv[1], "-h") || streq(argv[1], "help")) {
@@ -72,5 +91,9 @@ int main(int argc, char **argv)
         return 0;
     }
     const struct command *command = find_command(argv[1]);
-    return command ? run_command(command, argv + 2) : run_command(&cmd_agent, argv + 1);
+    if (command)
+        return run_command(command, argv + 2);
+    if (argv[1][0] == '-' || agent_is_name(argv[1]))
+        return run_command(&cmd_agent, argv + 1);
+    return refuse_unknown(argv[1]);
 }

@@ -7,10 +7,10 @@
 #include "cell/confine.h"
 #include "cell/connect.h"
 #include "cell/control.h"
+#include "cell/launch.h"
 #include "cell/target.h"
 #include "init/session.h"
 
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/un.h>
@@ -25,23 +25,6 @@ static struct cell_plan plan;
 static struct root root;
 static struct loopback loopback;
 static struct session session;
-
-static int enter_namespaces(struct error *err)
-{
-    static const struct {
-        int flag;
-        const char *name;
-    } namespaces[] = {
-        { CLONE_NEWNS, "mount" }, { CLONE_NEWNET, "network" },   { CLONE_NEWIPC, "IPC" },
-        { CLONE_NEWUTS, "UTS" },  { CLONE_NEWCGROUP, "cgroup" },
-    };
-    if (prctl(PR_SET_DUMPABLE, 0) < 0)
-        return error_set(err, errno, "cannot shield the cell's first process");
-    for (size_t i = 0; i < ARRAY_SIZE(namespaces); i++)
-        if (unshare(namespaces[i].flag) < 0)
-            return error_set(err, errno, "cannot make the cell's %s namespace", namespaces[i].name);
-    return 0;
-}
 
 /* Returns the listening socket. The root is still writable, and not yet the process's own. */
 static int open_door(struct error *err)
@@ -79,7 +62,9 @@ static void raise_descriptor_limit(void)
 static int run_cell(struct error *err)
 {
     mode_t user_mask = umask(0);
-    if (enter_namespaces(err) < 0 || loopback_start(&loopback, err) < 0 ||
+    if (prctl(PR_SET_DUMPABLE, 0) < 0)
+        return error_set(err, errno, "cannot shield the cell's first process");
+    if (cell_enter_namespaces(err) < 0 || loopback_start(&loopback, err) < 0 ||
         root_begin(&root, err) < 0 || cell_plan_receive(&plan, CONTROL_FD, err) < 0 ||
         root_fill(&root, &plan, err) < 0)
         return -1;

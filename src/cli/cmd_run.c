@@ -1,0 +1,95 @@
+/* riegel run, and riegel claude|codex|copilot. */
+#include "agent/agent.h"
+#include "base/door.h"
+#include "base/text.h"
+#include "cli/options.h"
+#include "run/run.h"
+
+static int start_run(const struct args *args, const char *agent, struct error *err)
+{
+    if (door_exists()) {
+        error_set(err, 0, "this is a cell already, and cells do not nest");
+        return error_hint(err, "run the command as it is; 'riegel ask' asks for more");
+    }
+    static struct run run;
+    if (run_open(&run, err) < 0 ||
+        places_find(&run.places, args_value(args, "workspace"), err) < 0 ||
+        places_check_workspace(&run.places, err) < 0)
+        return -1;
+    run.policy = options_load_policy(args, &run.places, agent, err);
+    if (!run.policy)
+        return -1;
+    POLICY_FOREACH (rule, &run.policy->files.write)
+        strv_add(&run.places.writable, rule->value);
+    run.agent = agent;
+    run.name = args_value(args, "name");
+    run.quiet = args_has(args, "quiet");
+    for (size_t i = 0; i < args->rest.count; i++)
+        strv_add(&run.plan.argv, args->rest.items[i]);
+    const char *shell = getenv("SHELL");
+    if (run.plan.argv.count == 0)
+        strv_add(&run.plan.argv, shell && *shell ? shell : "/bin/sh");
+    return run_supervise(&run);
+}
+
+static int run_command(const struct args *args, struct error *err)
+{
+    return start_run(args, NULL, err);
+}
+
+const struct command cmd_run = {
+    .name = "run",
+    .synopsis = "[OPTIONS] [--] [COMMAND [ARG...]]",
+    .summary = "run any command in a cell",
+    .about = "Runs a command, or your shell, in a cell. The exit status is the command's own; 124\n"
+             "means a limit was hit, and 125 that riegel refused or failed.",
+    .shared_flags = option_flags,
+    .takes_rest = true,
+    .word_ends_flags = true,
+    .starts_run = true,
+    .run = run_command,
+};
+
+/* Flags that an agent has too, such as --name, are left alone. */
+static void hint_at_late_flag(const struct args *args)
+{
+    static const char *const ours[] = { "--net",       "--net-read", "--read",    "--write",
+                                        "--hide",      "--unhide",   "--forward", "--publish",
+                                        "--preset",    "--policy",   "--tier",    "--unattended",
+                                        "--workspace", "--sign" };
+    for (size_t i = 1; i < args->rest.count && !streq(args->rest.items[i], "--"); i++) {
+        cleanup_free char *flag = xstrndup(args->rest.items[i], strcspn(args->rest.items[i], "="));
+        for (size_t j = 0; j < ARRAY_SIZE(ours); j++) {
+            if (streq(flag, ours[j])) {
+                say_as("hint", "%s goes to %s; riegel's options come first: riegel %s ... %s", flag,
+                       args->rest.items[0], flag, args->rest.items[0]);
+                return;
+            }
+        }
+    }
+}
+
+static int run_agent(const struct args *args, struct error *err)
+{
+    const char *agent = args->rest.count ? args->rest.items[0] : NULL;
+    if (!agent || !agent_is_name(agent)) {
+        error_set(err, 0,
+                  "options come before claude, codex or copilot, and after any other command");
+        return error_hint(err, "to run any program: riegel run [OPTIONS] -- %s",
+                          agent ? agent : "COMMAND");
+    }
+    hint_at_late_flag(args);
+    return start_run(args, agent, err);
+}
+
+/* It has no name of its own: its command line is all that follows "riegel". */
+const struct command cmd_agent = {
+    .name = "",
+    .synopsis = "[OPTIONS] claude|codex|copilot [ARG...]",
+    .summary = "Runs that agent in a cell. Every word after its name is the agent's.",
+    .shared_flags = option_flags,
+    .takes_rest = true,
+    .word_ends_flags = true,
+    .starts_run = true,
+    .run = run_agent,
+};

@@ -1,0 +1,85 @@
+/* The part of a run that plans what every cell has: system, home, environment and git settings. */
+#include "run/home.h"
+
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/spawn.h"
+#include "cell/environment.h"
+#include "cell/etc.h"
+#include "cell/git_settings.h"
+#include "cell/view.h"
+#include "record/record.h"
+
+enum { GIT_CONFIG_MAX = 4 << 20 };
+
+struct run_home {
+    struct buf git_config;
+};
+
+void run_git_config(struct run *run, const char *key, const char *value)
+{
+    git_settings_put(&run->home->git_config, key, value);
+}
+
+void run_home_seal(struct run *run)
+{
+    const struct buf *config = &run->home->git_config;
+    cell_plan_file(&run->plan, "/etc/gitconfig", config->data, config->length, 0);
+    /* A git that was built for another prefix looks elsewhere. */
+    cell_plan_setenv(&run->plan, "GIT_CONFIG_SYSTEM", "/etc/gitconfig");
+}
+
+/* The command may be a link out of a system folder, which is too large to search for such. */
+static void show_command(struct run *run)
+{
+    struct error unused;
+    cleanup_free char *program = spawn_find(&run->places, run->plan.argv.items[0], &unused);
+    if (program)
+        view_show_program(&run->plan, &run->places, program);
+}
+
+/* It must exist to be held read-only within a writable grant. */
+static int make_config_dir(const struct places *places, struct error *err)
+{
+    cleanup_fd int fd = fs_make_dirs(AT_FDCWD, places->config_dir, 0700);
+    return fd < 0 ? error_set(err, errno, "cannot make '%s'", places->config_dir) : 0;
+}
+
+static int prepare(struct run *run, struct error *err)
+{
+    const struct places *places = &run->places;
+    run->home = xcalloc(1, sizeof *run->home);
+    run->home->git_config = BUF_INIT(GIT_CONFIG_MAX);
+    run->home_dir = view_private_home(places);
+    run->home_fd = places_make_state(run->home_dir, err);
+    if (run->home_fd < 0)
+        return -1;
+    /* The last run may have taken its own rights away. */
+    (void)chmod(fs_fd_link(run->home_fd).path, 0700);
+    for (size_t i = 0; i < places->writable.count; i++)
+        if (path_within(places->config_dir, places->writable.items[i]) &&
+            make_config_dir(places, err) < 0)
+            return -1;
+
+    if (view_build(&run->plan, places, run->policy, err) < 0 ||
+        etc_hide_private(&run->plan, err) < 0)
+        return -1;
+    show_command(run);
+    run->plan.cwd = xstrdup(places->cwd);
+    environment_build(&run->plan, places, run->policy);
+    cell_plan_setenv(&run->plan, "RIEGEL_RUN", record_id(run->record));
+    etc_add_files(&run->plan, places);
+    git_settings_carry(&run->home->git_config, &run->plan, places);
+    return 0;
+}
+
+static void finish(struct run *run)
+{
+    if (run->home)
+        buf_free(&run->home->git_config);
+    free(take_ptr(&run->home));
+    free(take_ptr(&run->home_dir));
+    close_fd(&run->home_fd);
+}
+
+const struct run_part home_part = { .prepare = prepare, .finish = finish };

@@ -1,0 +1,226 @@
+/* Takes a run through its steps. */
+#include "run/run.h"
+
+#include "base/fs.h"
+#include "base/jsonc.h"
+#include "base/text.h"
+#include "policy/policy.h"
+#include "record/record.h"
+#include "run/cell.h"
+#include "run/credentials.h"
+#include "run/door.h"
+#include "run/home.h"
+#include "run/terminal.h"
+
+#include <event2/event.h>
+#include <signal.h>
+#include <stddef.h>
+#include <sys/wait.h>
+
+#pragma weak changes_part
+#pragma weak workspace_part
+#pragma weak credentials_part
+#pragma weak agent_part
+#pragma weak network_part
+#pragma weak steer_part
+#pragma weak asks_part
+#pragma weak limits_part
+#pragma weak run_secrets_blank
+
+enum { HOSTS_NAMED = 3 };
+
+static const struct run_part *const parts[] = {
+    &door_part,  &terminal_part, &home_part,  &changes_part, &workspace_part, &credentials_part,
+    &agent_part, &network_part,  &steer_part, &asks_part,    &limits_part,
+};
+
+typedef int run_step(struct run *run, struct error *err);
+
+/* `step` is the offset of one of the steps in struct run_part. */
+static int each_part(struct run *run, size_t step, struct error *err)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+        if (!parts[i])
+            continue;
+        run_step *call = *(run_step *const *)((const char *)parts[i] + step);
+        if (call && call(run, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static char *blanked(struct run *run, const char *text)
+{
+    return !text ? NULL : run_secrets_blank ? run_secrets_blank(run, text) : xstrdup(text);
+}
+
+void run_record(struct run *run, const struct record_event *event)
+{
+    cleanup_free char *target = blanked(run, event->target);
+    cleanup_free char *hint = blanked(run, event->hint);
+    cleanup_free char *detail = blanked(run, event->detail);
+    struct record_event clean = *event;
+    clean.target = target;
+    clean.hint = hint;
+    clean.detail = detail;
+    struct error err;
+    if (run->record && record_append(run->record, &clean, &err) < 0)
+        run_fail(run, &err);
+    if (event->decision == RECORD_DENY)
+        run_door_note_denial(run, &clean);
+}
+
+void run_hold(struct run *run)
+{
+    run->holds++;
+}
+
+void run_release(struct run *run)
+{
+    run->holds--;
+}
+
+static int start_record(struct run *run, struct error *err)
+{
+    cleanup_json json_t *policy = policy_to_json(run->policy);
+    cleanup_free char *policy_text = json_dumps(policy, JSON_COMPACT);
+    const struct record_start start = {
+        .places = &run->places,
+        .name = run->name,
+        .argv = &run->plan.argv,
+        .agent = run->agent,
+        .mode = policy_mode_name(run->policy->workspace.mode),
+        .tier = policy_tier_name(run->policy->tier),
+        .policy_json = policy_text,
+    };
+    run->record = record_create(&start, err);
+    return run->record ? 0 : -1;
+}
+
+static void say_opening_line(const struct run *run)
+{
+    cleanup_strv struct strv hosts = { 0 };
+    size_t more = 0;
+    POLICY_FOREACH (rule, &run->policy->network.allow) {
+        if (strv_contains(&hosts, rule->text))
+            continue;
+        if (hosts.count < HOSTS_NAMED)
+            strv_add(&hosts, rule->text);
+        else
+            more++;
+    }
+    if (more)
+        strv_push(&hosts, xasprintf("%zu more", more));
+    cleanup_free char *named = strv_join(&hosts, ", ");
+    say("%s cell, %s workspace; %s%s; %zu hidden file%s", policy_tier_name(run->policy->tier),
+        policy_mode_name(run->policy->workspace.mode), hosts.count ? "hosts: " : "no hosts", named,
+        run->hidden_count, run->hidden_count == 1 ? "" : "s");
+}
+
+/* Whoever is at the other end of a pipe must notice when the command closes it. */
+static void let_go_of_pipes(void)
+{
+    cleanup_fd int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = STDIN_FILENO; null_fd >= 0 && fd <= STDOUT_FILENO; fd++)
+        if (!isatty(fd))
+            dup2(null_fd, fd);
+}
+
+static int take_steps(struct run *run, struct error *err)
+{
+    /* The poll back end starts faster than epoll, and the supervisor watches few descriptors. */
+    struct event_config *config = event_config_new();
+    if (config && event_config_avoid_method(config, "epoll") == 0 &&
+        event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV | EVENT_BASE_FLAG_NOLOCK) == 0)
+        run->events = event_base_new_with_config(config);
+    if (config)
+        event_config_free(config);
+    if (!run->events)
+        return error_set(err, errno, "cannot start the event loop");
+
+    if (each_part(run, offsetof(struct run_part, begin), err) < 0 || start_record(run, err) < 0 ||
+        each_part(run, offsetof(struct run_part, prepare), err) < 0)
+        return -1;
+    run_home_seal(run);
+    if (run_cell_build(run, err) < 0 || each_part(run, offsetof(struct run_part, ready), err) < 0 ||
+        run_signals_start(run, err) < 0)
+        return -1;
+    if (run->on_terminal && !run->quiet)
+        say_opening_line(run);
+    let_go_of_pipes();
+    run_terminal_refresh(run);
+    return run_cell_execute(run, err);
+}
+
+int run_open(struct run *run, struct error *err)
+{
+    /* A closed standard stream would be taken by the next file that is opened. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            return error_set(err, errno, "cannot open /dev/null");
+    run->on_terminal = isatty(STDERR_FILENO);
+    run->home_fd = -1;
+    run->plan.ignored_signals = run_signals_ignored();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    run->cell = xcalloc(1, sizeof *run->cell);
+    run->cell->process = (struct cell){ .pid_fd = -1, .control_fd = -1 };
+    run->cell->forced_status = -1;
+    return run_cell_open(run, err);
+}
+
+static int exit_status_of(const struct run_cell *cell)
+{
+    if (cell->failed)
+        return RUN_EXIT_REFUSED;
+    if (cell->forced_status >= 0)
+        return cell->forced_status;
+    return WIFSIGNALED(cell->wait_status) ? 128 + WTERMSIG(cell->wait_status)
+                                          : WEXITSTATUS(cell->wait_status);
+}
+
+static void release(struct run *run)
+{
+    run_serve_close(run);
+    run_cell_reap(run);
+    if (run->events)
+        event_base_free(run->events);
+    cell_plan_free(&run->plan);
+    policy_free(run->policy);
+    places_free(&run->places);
+    free(run->cell);
+}
+
+int run_supervise(struct run *run)
+{
+    struct run_cell *cell = run->cell;
+    struct error err;
+    if (take_steps(run, &err) < 0)
+        run_fail(run, &err);
+    run_cell_close(run);
+    run_terminal_close(run);
+    run_catch_up(run);
+    while (run->holds && event_base_loop(run->events, EVLOOP_ONCE) == 0)
+        continue;
+    run_signals_stop();
+    if (cell->failed) {
+        error_print(&cell->failure);
+        run_record(run, &(struct record_event){ .kind = RECORD_RUN,
+                                                .decision = RECORD_NOTE,
+                                                .target = "failure",
+                                                .detail = cell->failure.message });
+    }
+    run->exit_status = exit_status_of(cell);
+    bool by_signal = !cell->failed && cell->forced_status < 0 && WIFSIGNALED(cell->wait_status);
+
+    for (size_t i = ARRAY_SIZE(parts); i-- > 0;)
+        if (parts[i] && parts[i]->finish)
+            parts[i]->finish(run);
+    if (record_close(take_ptr(&run->record), run->exit_status, &err) < 0)
+        error_print(&err);
+    release(run);
+    if (by_signal)
+        run_signals_mirror_death(run->exit_status - 128);
+    return run->exit_status;
+}

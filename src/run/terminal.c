@@ -1,0 +1,288 @@
+/* Relays between the user's terminal and the cell's own. */
+#include "run/terminal.h"
+
+#include "base/fs.h"
+#include "cell/escapes.h"
+#include "run/cell.h"
+
+#include <event2/event.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+
+enum { CHUNK = 16 * 1024, LOOK_AGAIN_US = 200 * 1000 };
+
+struct run_terminal {
+    int user_fd, master_fd;
+    struct termios user_mode;
+    bool has_user_mode;
+    /* In a pipeline or in the background, the keyboard may be another program's. The command then
+     * starts as a background job of its own terminal, and stops if it wants to read. */
+    bool claimed;
+    bool raw;
+    struct escapes escapes;
+    struct buf typed; /* not yet taken by the cell */
+    struct event *keys, *room, *output, *look_again;
+};
+
+bool run_terminal_exists(const struct run *run)
+{
+    return run->terminal != NULL;
+}
+
+/* A terminal that is not our controlling one has no job control to respect. */
+static bool in_foreground(const struct run_terminal *terminal)
+{
+    pid_t group = tcgetpgrp(terminal->user_fd);
+    return group < 0 || group == getpgrp();
+}
+
+static bool is_pipe(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+/* The descriptor must serve both ways, which `>/dev/pts/1` or `</dev/tty` alone does not. */
+static int open_user_terminal(int fd)
+{
+    if ((fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDWR) {
+        int both_fd = open(fs_fd_link(fd).path, O_RDWR | O_NOCTTY | O_CLOEXEC);
+        if (both_fd >= 0)
+            return both_fd;
+    }
+    return fcntl(fd, F_DUPFD_CLOEXEC, 3);
+}
+
+static int prepare(struct run *run, struct error *err)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        run->plan.terminal_fds |= isatty(fd) ? 1U << fd : 0;
+    if (!run->plan.terminal_fds)
+        return 0;
+    struct run_terminal *terminal = run->terminal = xcalloc(1, sizeof *terminal);
+    terminal->master_fd = -1;
+    terminal->typed = BUF_INIT(CHUNK);
+    terminal->user_fd = open_user_terminal(__builtin_ctz(run->plan.terminal_fds));
+    if (terminal->user_fd < 0)
+        return error_set(err, errno, "cannot open the terminal");
+    terminal->claimed = isatty(STDIN_FILENO) && !is_pipe(STDOUT_FILENO) && in_foreground(terminal);
+    run->plan.start_in_background = !terminal->claimed;
+    return 0;
+}
+
+static void show(struct run_terminal *terminal, const struct buf *text)
+{
+    struct cursor rest = buf_cursor(text);
+    struct pollfd room = { .fd = terminal->user_fd, .events = POLLOUT };
+    while (rest.left) {
+        ssize_t wrote = write(terminal->user_fd, rest.at, rest.left);
+        /* Another program may have left the terminal non-blocking. */
+        if (wrote < 0 ? errno != EAGAIN || poll(&room, 1, -1) < 0
+                      : !cursor_get_part(&rest, (size_t)wrote, NULL))
+            return;
+    }
+}
+
+/* Unless it is raw, the user's terminal puts a carriage return before each line feed itself. */
+static void drop_added_returns(struct buf *text)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < text->length; i++)
+        if (text->data[i] != '\r' || text->data[i + 1] != '\n')
+            text->data[kept++] = text->data[i];
+    buf_truncate(text, kept);
+}
+
+static bool relay_output(struct run_terminal *terminal)
+{
+    char chunk[CHUNK];
+    ssize_t got = read(terminal->master_fd, chunk, sizeof chunk);
+    if (got <= 0) {
+        if (got == 0 || errno != EAGAIN)
+            event_del(terminal->output);
+        return false;
+    }
+    cleanup_buf struct buf text = BUF_INIT(SIZE_MAX);
+    escapes_filter(&terminal->escapes, cursor_of(chunk, (size_t)got), &text);
+    if (!terminal->raw && (terminal->user_mode.c_oflag & OPOST))
+        drop_added_returns(&text);
+    show(terminal, &text);
+    return true;
+}
+
+static void on_output(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    relay_output(((struct run *)context)->terminal);
+}
+
+static void on_room(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct run_terminal *terminal = ((struct run *)context)->terminal;
+    ssize_t wrote = write(terminal->master_fd, terminal->typed.data, terminal->typed.length);
+    if (wrote >= 0 || errno != EAGAIN)
+        buf_drop(&terminal->typed, wrote < 0 ? SIZE_MAX : (size_t)wrote);
+    event_add(terminal->typed.length ? terminal->room : terminal->keys, NULL);
+}
+
+/* A command that polls its input never stops to ask for it. A whole line that nobody else has
+ * taken, on a terminal that no pager or password prompt has changed, is the command's. */
+static bool line_is_ours(const struct run_terminal *terminal)
+{
+    struct termios mode;
+    return isatty(STDIN_FILENO) && in_foreground(terminal) &&
+           tcgetattr(terminal->user_fd, &mode) == 0 &&
+           (mode.c_lflag & (ICANON | ECHO)) == (ICANON | ECHO);
+}
+
+static void on_keys(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct run *run = context;
+    struct run_terminal *terminal = run->terminal;
+    if (terminal->raw ? !in_foreground(terminal) : !line_is_ours(terminal)) {
+        event_add(terminal->look_again, &(struct timeval){ 0, LOOK_AGAIN_US });
+        return;
+    }
+    char chunk[CHUNK];
+    struct pollfd input = { .fd = fd, .events = POLLIN };
+    ssize_t got = poll(&input, 1, 0) > 0 ? read(fd, chunk, sizeof chunk) : (errno = EAGAIN, -1);
+    if ((got < 0 && errno != EAGAIN) || (input.revents & POLLHUP))
+        return; /* hung up; SIGHUP tells the command */
+    if (got == 0 && !terminal->raw)
+        buf_put_u8(&terminal->typed, terminal->user_mode.c_cc[VEOF]);
+    buf_put(&terminal->typed, chunk, got > 0 ? (size_t)got : 0);
+    if (terminal->typed.length)
+        run_terminal_claim(run);
+    on_room(fd, EV_WRITE, run);
+}
+
+static void on_look_again(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    event_add(((struct run *)context)->terminal->keys, NULL);
+}
+
+static void pass_size(const struct run_terminal *terminal)
+{
+    struct winsize size;
+    if (ioctl(terminal->user_fd, TIOCGWINSZ, &size) == 0)
+        ioctl(terminal->master_fd, TIOCSWINSZ, &size);
+}
+
+int run_terminal_adopt(struct run *run, int master_fd, struct error *err)
+{
+    struct run_terminal *terminal = run->terminal;
+    if (!terminal || terminal->master_fd >= 0) {
+        close_fd(&master_fd);
+        return error_set(err, 0, "the cell sent a terminal that was not asked for");
+    }
+    terminal->master_fd = master_fd;
+    pass_size(terminal);
+    /* Behind a shell's prompt or a pager, the modes are theirs and not the user's. */
+    terminal->has_user_mode = tcgetattr(terminal->user_fd, &terminal->user_mode) == 0;
+    if (terminal->has_user_mode && (terminal->claimed || (terminal->user_mode.c_lflag & ICANON)))
+        tcsetattr(master_fd, TCSANOW, &terminal->user_mode);
+
+    terminal->keys = event_new(run->events, terminal->user_fd, EV_READ, on_keys, run);
+    terminal->room = event_new(run->events, master_fd, EV_WRITE, on_room, run);
+    terminal->output = event_new(run->events, master_fd, EV_READ | EV_PERSIST, on_output, run);
+    terminal->look_again = evtimer_new(run->events, on_look_again, run);
+    if (!terminal->keys || !terminal->room || !terminal->output || !terminal->look_again ||
+        fcntl(master_fd, F_SETFL, O_NONBLOCK) < 0 || event_add(terminal->output, NULL) < 0)
+        return error_set(err, errno, "cannot relay the terminal");
+    return 0;
+}
+
+/* Lines that were typed ahead, and an end of file among them, would be garbled by going raw. */
+static void take_typed_ahead(struct run_terminal *terminal)
+{
+    struct pollfd input = { .fd = terminal->user_fd, .events = POLLIN };
+    char line[4096];
+    while ((terminal->user_mode.c_lflag & ICANON) && terminal->typed.length < CHUNK - sizeof line &&
+           poll(&input, 1, 0) > 0 && input.revents == POLLIN) {
+        ssize_t got = read(input.fd, line, sizeof line - 1);
+        if (got < 0)
+            return;
+        buf_put(&terminal->typed, line, (size_t)got);
+        if (got == 0 || line[got - 1] != '\n')
+            buf_put_u8(&terminal->typed, terminal->user_mode.c_cc[VEOF]);
+    }
+}
+
+void run_terminal_refresh(struct run *run)
+{
+    struct run_terminal *terminal = run->terminal;
+    if (!terminal || terminal->master_fd < 0 || run->cell->phase != CELL_READY)
+        return;
+    pass_size(terminal);
+    if (terminal->claimed && !terminal->raw && in_foreground(terminal) &&
+        tcgetattr(terminal->user_fd, &terminal->user_mode) == 0) {
+        take_typed_ahead(terminal);
+        struct termios raw = terminal->user_mode;
+        cfmakeraw(&raw);
+        terminal->raw = tcsetattr(terminal->user_fd, TCSADRAIN, &raw) == 0;
+    }
+    event_del(terminal->keys);
+    event_add(terminal->typed.length ? terminal->room : terminal->keys, NULL);
+}
+
+bool run_terminal_claim(struct run *run)
+{
+    struct run_terminal *terminal = run->terminal;
+    if (!terminal || !in_foreground(terminal))
+        return false;
+    if (!terminal->claimed)
+        run_cell_foreground(run);
+    terminal->claimed = true;
+    if (!terminal->raw)
+        run_terminal_refresh(run);
+    return true;
+}
+
+bool run_terminal_release(struct run *run)
+{
+    struct run_terminal *terminal = run->terminal;
+    if (!terminal || !terminal->raw)
+        return false;
+    for (int most = 64; most && relay_output(terminal); most--)
+        continue;
+    terminal->raw = false;
+    /* Flushed: a reply that the cell provoked from the terminal must not reach the user's shell. */
+    if (in_foreground(terminal))
+        tcsetattr(terminal->user_fd, TCSAFLUSH, &terminal->user_mode);
+    return true;
+}
+
+void run_terminal_close(struct run *run)
+{
+    while (run->terminal && run->terminal->output && relay_output(run->terminal))
+        continue;
+    run_terminal_release(run);
+    if (run->terminal && run->terminal->keys) {
+        event_del(run->terminal->keys);
+        event_del(run->terminal->room);
+        event_del(run->terminal->look_again);
+    }
+}
+
+static void finish(struct run *run)
+{
+    cleanup_free struct run_terminal *terminal = take_ptr(&run->terminal);
+    if (!terminal)
+        return;
+    struct event *events[] = { terminal->keys, terminal->room, terminal->output,
+                               terminal->look_again };
+    for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+        if (events[i])
+            event_free(events[i]);
+    buf_free(&terminal->typed);
+    escapes_free(&terminal->escapes);
+    close_fd(&terminal->master_fd);
+    close_fd(&terminal->user_fd);
+}
+
+const struct run_part terminal_part = { .prepare = prepare, .finish = finish };
