@@ -39,6 +39,11 @@ config.set_quoted('BINDIR_TO_LIBEXECDIR', run_command(
 ).stdout().strip())
 configure_file(output: 'config.h', configuration: config)
 
+configure_file(
+  input: 'packaging/apparmor-profile.in', output: 'apparmor-profile', install_dir: libexecdir,
+  configuration: {'PROGRAM': get_option('prefix') / get_option('bindir') / 'riegel'},
+)
+
 includes = include_directories('.', 'src')
 libraries = [
   dependency('jansson'), dependency('libmd'), dependency('libevent_core'),
