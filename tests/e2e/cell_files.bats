@@ -1,0 +1,218 @@
+#!/usr/bin/env bats
+# What a cell can see and change of the host's files.
+load common
+
+decoy_key() {
+    mkdir -p "$HOME/.ssh"
+    echo DECOY-KEY >"$HOME/.ssh/id_ed25519"
+}
+
+program() {
+    mkdir -p "$(dirname "$1")"
+    printf '%s\n' "${@:2}" >"$1"
+    chmod +x "$1"
+}
+
+@test "a key in the home cannot be read, by any spelling" {
+    decoy_key
+    ln -s "$HOME/.ssh" keys
+    local read='cat ~/.ssh/id_ed25519 ../.ssh/id_ed25519 keys/id_ed25519 /proc/1/root$HOME/.ssh/*'
+    has "$(cell --read "$HOME/.ssh" "$read" 2>&1)" DECOY-KEY
+    run -1 cell "$read"
+    lacks "$output" DECOY-KEY
+    has "$output" "No such file"
+}
+
+@test "a file outside the workspace changes only under files.write" {
+    mkdir "$SCRATCH/out"
+    echo old >"$SCRATCH/out/file"
+    local change="echo new >$SCRATCH/out/file; chmod 600 $SCRATCH/out/file"
+    run -1 cell "$change"
+    run -1 cell --read "$SCRATCH/out" "$change"
+    has "$output" "Read-only file system"
+    same "$(cat "$SCRATCH/out/file") $(stat -c %a "$SCRATCH/out/file")" "old 644"
+    cell --write "$SCRATCH/out" "$change"
+    same "$(cat "$SCRATCH/out/file") $(stat -c %a "$SCRATCH/out/file")" "new 600"
+}
+
+@test "wiping the home wipes only the private one" {
+    decoy_key
+    cell 'rm -rf ~/.ssh ~/.gitconfig'
+    [[ -f $HOME/.ssh/id_ed25519 && -f $HOME/.gitconfig ]]
+    cell --write "$HOME" 'rm -rf ~/.ssh'
+    [[ ! -e $HOME/.ssh ]]
+}
+
+@test "the private home lasts, is shared by worktrees, and by no other repository" {
+    cell 'echo kept >~/note'
+    [[ ! -e $HOME/note ]]
+    git worktree add -q ../second
+    same "$(cell -C ../second 'cat ~/note')" kept
+    new_repository ../other
+    run -1 cell -C ../other 'cat ~/note'
+}
+
+@test "a symlink planted in the private home does not steer the next launch" {
+    program "$HOME/tools/bin/hello" '#!/bin/sh' 'echo hello'
+    mkdir "$SCRATCH/victim"
+    cell "ln -s $SCRATCH/victim ~/tools; chmod 0 ~"
+    same "$(PATH=$HOME/tools/bin:$PATH cell hello)" hello
+    same "$(ls -A "$SCRATCH/victim")" ""
+}
+
+@test "temporary folders are the run's own, whatever TMPDIR says" {
+    local use='mktemp -d && echo x | tee /tmp/mine /var/tmp/mine /dev/shm/mine $XDG_RUNTIME_DIR/mine'
+    cell "$use"
+    TMPDIR=$SCRATCH/missing cell "! test -e /tmp/mine && $use"
+    [[ ! -e /tmp/mine && ! -e /var/tmp/mine && ! -e /dev/shm/mine ]]
+}
+
+@test "riegel's state and settings are safe even when the whole home is granted" {
+    cell true
+    echo '{}' | user_policy
+    run cell --write "$HOME" 'echo granted >~/control; ls ~/.local/state/riegel
+        mv ~/.local ~/moved; mv ~/.config ~/moved; echo planted >~/.config/riegel/policy.json'
+    same "$(cat "$HOME/control")" granted
+    lacks "$output" runs
+    [[ ! -e $HOME/moved ]]
+    same "$(cat "$HOME/.config/riegel/policy.json")" '{}'
+}
+
+@test "a grant does not follow a symlink that a cell could have made" {
+    decoy_key
+    ln -s "$HOME/.ssh" data
+    run -125 cell --read data 'cat data/id_ed25519'
+    has "$output" "a cell could have made the symlink"
+    ln -s "$HOME/.ssh" "$SCRATCH/data"
+    same "$(cell --read "$SCRATCH/data" "cat $SCRATCH/data/id_ed25519")" DECOY-KEY
+}
+
+@test "a missing grant is named, and the other rules hold" {
+    echo marker >"$SCRATCH/marker"
+    run -1 cell --read "$SCRATCH/missing" "cat $SCRATCH/marker"
+    has "$output" "$SCRATCH/missing"
+    has "$output" "marker: No such file"
+}
+
+@test "the root, the home and its parents are refused as the workspace" {
+    for folder in / "$HOME" "$SCRATCH"; do
+        run -125 cell -C "$folder" true
+        has "$output" "cannot be the workspace"
+    done
+}
+
+@test "home and workspace keep their spelling through symlinks" {
+    ln -s "$HOME" "$SCRATCH/link"
+    cd "$SCRATCH/link/app"
+    same "$(HOME=$SCRATCH/link cell 'echo a >~/one; pwd; echo $HOME')" "$SCRATCH/link/app"$'\n'"$SCRATCH/link"
+    same "$(cell 'cat ~/one')" a
+}
+
+@test "launchers in ~/.local/bin work, with their own files and nothing beside them" {
+    program "$HOME/.local/share/tool/v1/run" '#!/bin/sh' 'cat "$(dirname "$(readlink -f "$0")")/data"'
+    echo own-data >"$HOME/.local/share/tool/v1/data"
+    program "$HOME/.nvm/versions/v1/bin/lang" '#!/bin/sh' 'echo interpreted'
+    program "$HOME/.local/bin/script" "#!$HOME/.nvm/versions/v1/bin/lang"
+    ln -s ../share/tool/v1/run "$HOME/.local/bin/tool"
+    mkdir "$HOME/.local/share/keyrings"
+    echo DECOY >"$HOME/.local/share/keyrings/login"
+    export PATH=$HOME/.local/bin:$PATH
+
+    same "$(cell 'tool; script')" $'own-data\ninterpreted'
+    run -1 cell 'cat ~/.local/share/keyrings/login || echo x >~/.local/share/tool/v1/data'
+    lacks "$output" DECOY
+    same "$(tool)" own-data
+}
+
+@test "a Homebrew-style prefix works whole, with its credential files empty" {
+    local prefix=$SCRATCH/brew
+    program "$prefix/Cellar/tool/1.0/bin/tool" '#!/bin/sh' "cat $prefix/lib/part $prefix/etc/npmrc"
+    mkdir "$prefix"/{bin,lib,etc}
+    ln -s ../Cellar/tool/1.0/bin/tool "$prefix/bin/"
+    echo part >"$prefix/lib/part"
+    echo TOKEN >"$prefix/etc/npmrc"
+    export PATH=$prefix/bin:$PATH
+    same "$(tool)" $'part\nTOKEN'
+    same "$(cell tool)" part
+}
+
+@test "a PATH entry exposes neither the home nor a project beside its bin" {
+    decoy_key
+    program "$HOME/project/bin/hello" '#!/bin/sh' 'echo hello'
+    echo DECOY >"$HOME/project/secrets"
+    PATH=$HOME:$HOME/project/bin:$PATH run -1 cell 'hello; cat ~/.ssh/* ~/project/secrets'
+    has "$output" hello
+    lacks "$output" DECOY
+}
+
+@test "a PATH entry that a cell could write mounts nothing, in any later workspace" {
+    program "$HOME/private/bin/tool" '#!/bin/sh' 'echo DECOY'
+    mkdir -p .venv "$SCRATCH/trusted"
+    ln -s "$HOME/private/bin" .venv/bin
+    ln -s "$HOME/private/bin" "$SCRATCH/trusted/bin"
+    same "$(PATH=$SCRATCH/trusted/bin:$PATH cell 'cat ~/private/bin/tool | grep -c DECOY')" 1
+    PATH=$WS/.venv/bin:$PATH run -1 cell 'cat ~/private/bin/tool'
+    new_repository ../other
+    PATH=$WS/.venv/bin:$PATH run -1 cell -C ../other 'cat ~/private/bin/tool'
+}
+
+@test "a login shell keeps the toolchains on PATH" {
+    program "$HOME/tools/bin/hello" '#!/bin/sh' 'echo hello'
+    same "$(PATH=$HOME/tools/bin:$PATH riegel run -- bash -lc hello)" hello
+}
+
+@test "git gets the user's identity and ignore list, and no token" {
+    git config --global --unset user.email
+    git config --global "includeIf.gitdir:$HOME/.path" work.inc
+    printf '[user]\nemail = work@example.org\n[http]\nextraHeader = DECOY\n' >"$HOME/work.inc"
+    mkdir -p "$HOME/.config/git"
+    echo '*.swp' >"$HOME/.config/git/ignore"
+    touch a.swp
+    has "$(git config --list)" DECOY
+    run -0 cell 'git config --list; git var GIT_AUTHOR_IDENT; git status --porcelain'
+    has "$output" "Test User <work@example.org>"
+    lacks "$output" DECOY
+    lacks "$output" a.swp
+}
+
+@test "the user's name and number are the same, and ssh accepts the system's settings" {
+    same "$(cell 'id -un; id -u; id -gn')" "$(id -un && id -u && id -gn)"
+    has "$(cell 'ssh -G git.test')" "hostname git.test"
+}
+
+@test "started by root, the cell sees only what everyone may read of /etc" {
+    ((EUID == 0)) || skip "only root owns root's files"
+    mkdir -m 755 /etc/decoy
+    install -m 600 <(echo DECOY) /etc/decoy/key
+    echo public >/etc/decoy/notes
+    run -1 cell 'cat /etc/decoy/notes /etc/decoy/key /etc/shadow'
+    has "$output" public
+    lacks "$output" DECOY
+    lacks "$output" root:
+
+    # With a mount inside it, as in a container, /etc is put together another way.
+    run -1 unshare -m sh -c 'mount --bind /etc/decoy/notes /etc/hostname
+        riegel run -- cat /etc/hostname /etc/resolv.conf /etc/decoy/key /etc/shadow'
+    has "$output" $'public\nnameserver 127.64.0.1'
+    lacks "$output" DECOY
+    lacks "$output" root:
+}
+
+@test "the machine's own files in /proc, /sys, /dev and /usr cannot be changed" {
+    local paths='/proc/sys/kernel/core_pattern /proc/meminfo /sys/kernel /dev/null /usr/bin/env'
+    # Each is given the mode that it has, so that a broken guard changes nothing.
+    run -0 cell "for p in $paths; do chmod \$(stat -c %a \$p) \$p 2>/dev/null && echo \$p; done
+        touch /tmp/own; chmod 644 /tmp/own && echo control"
+    same "$output" control
+}
+
+@test "no file gets a set-uid or set-gid bit" {
+    mkdir "$SCRATCH/out"
+    for mode in live direct; do
+        run cell --mode "$mode" --write "$SCRATCH/out" "cd $SCRATCH/out; touch a; chmod 755 a
+            chmod u+s a; chmod g+s a; python3 -c 'import os; os.open(\"b\", os.O_CREAT, 0o6755)'"
+        same "$(stat -c %a "$SCRATCH/out/a") $(find "$SCRATCH/out" -perm /6000)" "755 "
+    done
+    chmod u+s "$SCRATCH/out/a"
+    [[ -u $SCRATCH/out/a ]]
+}
