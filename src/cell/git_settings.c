@@ -11,6 +11,10 @@
 #include "git/config.h"
 #include "policy/glob.h"
 
+#pragma weak git_config_parse
+#pragma weak git_config_free
+#pragma weak git_key_matches
+
 enum { MAX_INCLUDE_DEPTH = 10, MAX_FILES = 100, FILE_MAX = 1 << 20 };
 
 static const struct {
@@ -141,7 +145,7 @@ void git_settings_carry(struct buf *config, struct cell_plan *plan, const struct
     if (!getenv("GIT_CONFIG_GLOBAL"))
         strv_push(&files, path_join(xdg, "git/config"));
     strv_push(&files, chosen("GIT_CONFIG_GLOBAL", places->home, ".gitconfig"));
-    for (size_t i = 0; i < files.count; i++)
+    for (size_t i = 0; git_config_parse && i < files.count; i++)
         read_settings(&reading, files.items[i], 0);
     strv_free(&reading.wanted);
 
