@@ -7,9 +7,10 @@
 
 #include <ctype.h>
 
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
+#define LOWER "abcdefghijklmnopqrstuvwxyz"
+#define NAME_CHARACTERS LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 
-enum { MIN_DISTINCT = 8, LONG_RUN = 20, MAX_KEY = 64, MAX_FOLDER_DEPTH = 16 };
+enum { MIN_DISTINCT = 8, LONG_RUN = 20, UUID_LENGTH = 36, MAX_KEY = 64, MAX_FOLDER_DEPTH = 16 };
 
 /* Whether a run of letters and digits is no word, nor a few words put together. */
 static bool is_random_run(const char *run, size_t length)
@@ -45,7 +46,8 @@ bool value_looks_random(const char *text)
         run = isalnum(here) ? run + 1 : 0;
         has_random_run |= !isalnum(next) && is_random_run(text + i + 1 - run, run);
     }
-    return distinct >= MIN_DISTINCT && (has_random_run || (switches >= 4 && switches * 5 >= length));
+    bool is_uuid = length == UUID_LENGTH && strspn(text, "0123456789abcdefABCDEF-") == length;
+    return distinct >= MIN_DISTINCT && (has_random_run || is_uuid || (switches >= 4 && switches * 5 >= length));
 }
 
 static void offer(struct value_search *search, const char *path, const char *key, const char *value)
@@ -64,10 +66,7 @@ static void offer(struct value_search *search, const char *path, const char *key
 static size_t assignment_length(const char *word)
 {
     size_t length = strspn(word, NAME_CHARACTERS);
-    return length && word[length] == '=' && word[length + 1] != '=' &&
-                   (word[length + 1] || length <= MAX_KEY)
-               ? length + 1
-               : 0;
+    return length && word[length] == '=' && word[length + 1] != '=' ? length + 1 : 0;
 }
 
 static void search_word(struct value_search *search, const char *path, const char *key, char *word)
@@ -78,19 +77,24 @@ static void search_word(struct value_search *search, const char *path, const cha
         offer(search, path, key, piece);
 }
 
+/* A key in base64, with its padding, can pass for an assignment of nothing. */
+static bool is_name(const char *word)
+{
+    return !value_looks_random(word) || (strchr(word, '_') && !strpbrk(word, LOWER));
+}
+
 static void search_line(struct value_search *search, const char *path, char *line)
 {
     char key[MAX_KEY + 1] = "";
-    for (char *word; (word = strsep(&line, " \t\r\"'`,<>"));) {
-        size_t assigned = assignment_length(word);
+    const char *previous = "";
+    for (char *word; (word = strsep(&line, " \t\r\"'`,<>")); previous = word) {
         size_t length = strlen(word);
-        if (length && !assigned && word[length - 1] == ':' && !*key)
-            assigned = length;
-        cleanup_free char *name = xstrndup(word, assigned ? assigned - 1 : 0);
-        /* A short key in base64 can pass for an assignment of nothing. */
-        if (assigned == length && value_looks_random(name))
+        size_t assigned = length && word[length - 1] == ':' ? length : assignment_length(word);
+        cleanup_free char *name =
+            streq(word, "=") ? xstrdup(previous) : xstrndup(word, assigned ? assigned - 1 : 0);
+        if (!is_name(name) && assigned == length)
             offer(search, path, key, name);
-        else if (assigned && !*key && !value_looks_random(name))
+        else if (is_name(name) && !*key)
             text_copy(key, sizeof key, name);
         /* JSON spells the line breaks of a PEM key. */
         for (char *piece = word + assigned, *end; piece; piece = end ? end + 2 : NULL) {

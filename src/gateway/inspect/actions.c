@@ -109,10 +109,8 @@ static int read_graphql(struct inspection *in, struct error *err)
     const struct request_head *head = &in->x->request;
     struct cursor body = buf_cursor(&in->lanes[TO_ORIGIN].input);
     cleanup_buf struct buf decoded = BUF_INIT(GRAPHQL_MAX_BYTES);
-    if (body.left == 0)
-        return graphql_read_url(head->query ? head->query : "", &in->mutations, err);
     if (head->query && *head->query)
-        return error_set(err, 0, "it has both a body and parameters in its URL");
+        return error_set(err, 0, "it has parameters in its URL");
     enum codec codec = content_codec(&head->headers);
     if (codec == CODEC_UNKNOWN || (codec != CODEC_NONE && !codec_decode(codec, body, &decoded)))
         return error_set(err, 0, "its body does not decompress to at most %d MiB",
@@ -139,8 +137,6 @@ static int read_graphql(struct inspection *in, struct error *err)
 static enum progress classify_graphql(struct inspection *in, const char *rule)
 {
     struct error err = { 0 };
-    if (in->x->request.upgrade)
-        return refuse(in, rule, "use HTTP", "riegel does not check GraphQL over a WebSocket");
     enum progress progress = lane_collect(in, GRAPHQL_MAX_BYTES, rule);
     if (progress != GO_ON)
         return progress;

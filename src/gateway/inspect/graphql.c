@@ -3,7 +3,6 @@
 
 #include "base/jsonc.h"
 #include "base/text.h"
-#include "policy/url.h"
 
 enum token { TOKEN_END = 256, TOKEN_BAD, TOKEN_NAME, TOKEN_VALUE, TOKEN_SPREAD };
 enum { MAX_NAME = 256, MAX_PARTS = 4096 };
@@ -293,29 +292,4 @@ int graphql_read_json(struct cursor body, struct strv *mutations, struct error *
         if (read_request(json_array_get(root, i), mutations, err) < 0)
             return -1;
     return 0;
-}
-
-int graphql_read_url(const char *query, struct strv *mutations, struct error *err)
-{
-    cleanup_strv struct strv parameters = { 0 };
-    size_t documents = 0;
-    if (strchr(query, ';'))
-        return error_set(err, 0, "its URL holds a ';', at which some servers split parameters");
-    strv_split(&parameters, query, '&');
-    for (size_t i = 0; i < parameters.count; i++) {
-        char *value = parameters.items[i];
-        const char *key = strsep(&value, "=");
-        if (!streq(key, "query") || !value) {
-            if (check_key(key, err) < 0)
-                return -1;
-            continue;
-        }
-        for (char *plus = value; (plus = strchr(plus, '+'));)
-            *plus = ' ';
-        cleanup_free char *document = url_decode(value);
-        if (graphql_read_document(cursor_of(document, strlen(document)), mutations, err) < 0)
-            return -1;
-        documents++;
-    }
-    return documents ? 0 : error_set(err, 0, "it has no \"query\"");
 }

@@ -13,5 +13,3 @@ enum { GRAPHQL_MAX_BYTES = 4 << 20, GRAPHQL_MAX_DEPTH = 128, GRAPHQL_MAX_MUTATIO
 must_check int graphql_read_document(struct cursor text, struct strv *mutations, struct error *err);
 /* One request or a batch of them. */
 must_check int graphql_read_json(struct cursor body, struct strv *mutations, struct error *err);
-/* The query string of a GET. */
-must_check int graphql_read_url(const char *query, struct strv *mutations, struct error *err);
