@@ -4,8 +4,8 @@
 int main(void)
 {
     static const int calls[] = {
-        SCMP_SYS(read),   SCMP_SYS(write),  SCMP_SYS(brk),        SCMP_SYS(mmap),
-        SCMP_SYS(munmap), SCMP_SYS(mremap), SCMP_SYS(exit_group),
+        SCMP_SYS(read),   SCMP_SYS(write),  SCMP_SYS(brk),   SCMP_SYS(mmap),
+        SCMP_SYS(munmap), SCMP_SYS(mremap), SCMP_SYS(futex), SCMP_SYS(exit_group),
     };
     scmp_filter_ctx filter = bpfgen_begin(SCMP_ACT_ERRNO(1));
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
