@@ -15,3 +15,33 @@ bool agent_is_name(const char *word);
  * say. With `defaults_only`, none of those adds a host. Returns a new reference, or NULL. */
 must_check json_t *agent_preset(const char *name, const struct places *places,
                                 const struct strv *args, bool defaults_only, struct error *err);
+
+struct agent_login;
+struct policy;
+
+/* One launch of an agent. Zero it, and fill in the first group. */
+struct agent_launch {
+    const struct places *places;
+    const struct policy *policy;
+    const struct strv *command; /* the agent's name, and the user's words */
+    int home_fd;
+    /* What the cell has: a credential's placeholder or NULL; a variable or NULL; a host path. */
+    const char *(*placeholder)(void *context, const char *credential);
+    const char *(*variable)(void *context, const char *name);
+    bool (*shows)(void *context, const char *path);
+    /* Returns a new, lasting placeholder with the shape of the text. */
+    char *(*disguise)(void *context, const char *shape);
+    void *context;
+
+    /* What the cell needs. */
+    struct strv flags;         /* to go before the user's words */
+    json_t *variables;         /* name -> value */
+    json_t *files;             /* path -> the content of a read-only file */
+    struct strv covered;       /* host folders to cover */
+    json_t *binds;             /* path -> the host folder to show there, read-only */
+    struct agent_login *login; /* or NULL */
+};
+
+/* Fills the private home, and the second group. */
+must_check int agent_prepare(struct agent_launch *launch, struct error *err);
+void agent_launch_free(struct agent_launch *launch);
