@@ -3,6 +3,8 @@
 
 #include "base/buf.h"
 
+enum { GIT_CONFIG_MAX_SECTION = 1024, GIT_CONFIG_MAX_SETTINGS = 50000 };
+
 struct git_setting {
     char *key;   /* "section.name" or "section.subsection.name"; only the subsection keeps case */
     char *value; /* NULL for a name without "=", which means true */
@@ -16,7 +18,7 @@ struct git_config {
 #define cleanup_git_config cleanup(git_config_free)
 void git_config_free(struct git_config *config);
 
-/* Appends the text's settings. Fails on whatever git would reject, and on a NUL; what came before
+/* Appends the text's settings. Fails on whatever git would reject, a NUL, or a limit; what precedes
  * the fault is still appended. */
 must_check bool git_config_parse(struct cursor text, struct git_config *config);
 

@@ -78,6 +78,11 @@ int caller_status(const struct trap *trap, const char *field, int base, uint64_t
     return status_field(&status, field, base, value) ? 0 : -1;
 }
 
+int caller_umask(const struct trap *trap, uint64_t *mask)
+{
+    return caller_status(trap, "Umask", 8, mask);
+}
+
 int caller_get_fd(const struct trap *trap, int fd)
 {
     /* Before Linux 6.9 only the first thread of a process has a pidfd. */

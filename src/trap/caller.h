@@ -16,5 +16,7 @@ must_check int caller_get_fd(const struct trap *trap, int fd);
 /* A number from the caller's /proc status, such as "Tgid" in base 10 or "Umask" in base 8. */
 must_check int caller_status(const struct trap *trap, const char *field, int base, uint64_t *value);
 
+must_check int caller_umask(const struct trap *trap, uint64_t *mask);
+
 /* Whether the kernel has chosen this thread to take a signal once its call returns. */
 bool caller_has_signal(const struct trap *trap);

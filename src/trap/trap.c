@@ -43,6 +43,8 @@ struct trap_loop {
     int listener_fd;
     struct parked *parked;
     size_t parked_count;
+    void (*last)(void *);
+    void *last_context;
     bool stopped, failed;
     struct error failure;
 };
@@ -70,6 +72,14 @@ void trap_watch(struct trap_loop *loop, int fd, trap_watcher *watcher, void *con
     loop->watchers[loop->polled_count].call = watcher;
     loop->watchers[loop->polled_count].context = context;
     loop->polled[loop->polled_count++] = (struct pollfd){ .fd = fd, .events = POLLIN };
+}
+
+void trap_at_end(struct trap_loop *loop, void (*last)(void *context), void *context)
+{
+    if (loop->last)
+        abort();
+    loop->last = last;
+    loop->last_context = context;
 }
 
 void trap_listen(struct trap_loop *loop, int listener_fd)
@@ -223,6 +233,8 @@ int trap_run(struct trap_loop *loop, struct error *err)
                 loop->watchers[i].call(loop->watchers[i].context, err) < 0)
                 return -1;
     }
+    if (loop->last && !loop->failed)
+        loop->last(loop->last_context);
     if (loop->failed)
         *err = loop->failure;
     return loop->failed ? -1 : 0;

@@ -34,6 +34,8 @@ struct trap_loop *trap_loop_new(void);
 void trap_on(struct trap_loop *loop, int number, trap_handler *handler, void *context);
 /* Calls the watcher whenever fd is readable or closed. Borrows fd for good. At most 15. */
 void trap_watch(struct trap_loop *loop, int fd, trap_watcher *watcher, void *context);
+/* Calls `last` once, when the loop has been stopped without a failure. At most one. */
+void trap_at_end(struct trap_loop *loop, void (*last)(void *context), void *context);
 /* Takes the seccomp listener. */
 void trap_listen(struct trap_loop *loop, int listener_fd);
 /* Serves until trap_stop or trap_abort is called, or a watcher fails. */

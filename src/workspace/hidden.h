@@ -28,5 +28,8 @@ void hidden_free(struct hidden_list *list);
 /* Scans the workspace and the granted folders. Writes to riegel's state only with `remember`. */
 must_check int hidden_find(const struct places *places, const struct policy *policy, bool remember,
                            struct hidden_list *list, struct error *err);
+/* Adds what files.hide names outright, not at any depth, in another folder that a cell sees. */
+must_check int hidden_find_named(const struct places *places, const struct policy *policy,
+                                 const char *folder, struct hidden_list *list, struct error *err);
 /* Hides a dotenv file at this absolute path in all later launches. Call it before moving one. */
 must_check int hidden_remember(const struct places *places, const char *path, struct error *err);

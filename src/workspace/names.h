@@ -21,9 +21,12 @@ struct name_verdict {
     bool quiet;                       /* an agent's local setting, of which nobody is reminded */
     bool guarded;                     /* a folder that is protected or leads to protected names */
     bool in_git;                      /* is a .git folder or lies in one */
+    bool in_dependencies;             /* likewise for a folder such as node_modules */
     bool surveyed;                    /* the rule came from names_add */
     unsigned depth; /* the last `depth` names of the path lie below the project that it sets up */
 };
+
+#define NAME_RULE_DOTENV "hidden dotenv"
 
 struct names;
 
@@ -50,6 +53,7 @@ bool names_marks_git_folder(const char *name);
 
 /* Gives an absolute path, and all below it, at least this class. A gated one is a git config. */
 void names_add(struct names *names, const char *path, enum name_class class, const char *rule);
+void names_remove(struct names *names, const char *path);
 /* Notes that a rule was added because of what is at this absolute path. */
 void names_add_source(struct names *names, const char *path);
 /* Whether such a source, or a path with an added rule that is not hidden, lies in the folder. */
@@ -58,8 +62,6 @@ bool names_pinned_below(const struct names *names, const char *folder);
 void names_pack(const struct names *names, struct buf *out);
 must_check bool names_unpack(struct names *names, struct cursor *in);
 
-/* Whether an absolute path lies in a folder such as node_modules. */
-bool names_in_dependencies(const struct names *names, const char *path);
-
 /* Whether the built-in rule would hide a file at this path, unless git tracks it. */
+enum { NAME_DOTENV_DEPTH = 3 };
 bool names_is_dotenv(const struct policy *policy, const char *path);

@@ -9,3 +9,7 @@
  * Borrows both arguments. */
 must_check struct names *survey_names(const struct places *places, const struct policy *policy,
                                       struct error *err);
+
+/* Lists the protected names that exist now, but for hidden ones and those in a listed folder. */
+must_check int survey_existing(const struct places *places, struct names *names, struct strv *paths,
+                               struct error *err);

@@ -1,0 +1,14 @@
+/* Finds and reads a repository's files. Trusts what they say, so use it only to protect more. */
+#pragma once
+
+#include "git/config.h"
+#include "git/index.h"
+
+/* Where the .git in this folder leads, without symlinks; NULL if nowhere. */
+must_check char *git_layout_git_dir(const char *top);
+/* The folder that a git folder shares with other worktrees, which may be itself. */
+returns_memory char *git_layout_common_dir(const char *git_dir);
+
+/* Both read as much as they can of a file that is missing, unreadable or malformed. */
+void git_layout_read_config(const char *path, struct git_config *config);
+void git_layout_read_index(const char *git_dir, git_index_visitor *visit, void *context);

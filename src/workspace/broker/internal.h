@@ -1,0 +1,203 @@
+/* What the files of the broker share.
+ *
+ * Unless said otherwise, a function returns 0 for success, a negative errno for the caller in the
+ * cell, or one of the CALL_ values. The paths that it works with are absolute. */
+#pragma once
+
+#include "base/channel.h"
+#include "base/map.h"
+#include "trap/trap.h"
+#include "workspace/journal.h"
+#include "workspace/names.h"
+#include "workspace/wire.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+
+enum {
+    CALL_CONTINUE = 1, /* not ours: the kernel may run it, since the workspace is read-only */
+    CALL_AGAIN,        /* start over */
+    CALL_WAIT,         /* nothing was changed; try again in a while */
+};
+
+struct consent {
+    pid_t process;
+    uint64_t question;
+    int answer; /* CALL_WAIT until there is one */
+    int64_t used_ms;
+};
+
+struct broker {
+    struct trap_loop *loop;
+    int channel_fd, lock_fd, own_fds_fd;
+    struct {
+        int fd;
+        const char *path; /* NULL if the run has no such root */
+    } roots[JOURNAL_ROOTS];
+    struct journal *journal;
+
+    /* Set by the first call. */
+    struct policy *policy;
+    struct names *names;
+    char *git_dir;
+    struct strv granted;
+    bool surveyed;
+
+    /* The folders used last, with what was checked about them. */
+    struct folder {
+        char *path;
+        uint64_t mount, inode;
+        int host_fd;
+    } folders[2];
+    size_t older_folder;
+
+    /* A change that the classifier is to take as made. */
+    struct {
+        const char *made, *moved_from, *moved_to;
+    } assumed;
+
+    struct strv unsettled; /* gated files that were opened for writing */
+    struct consent consents[16];
+    uint64_t questions;
+};
+
+/* A file that is taken out of the way of a change, and put back under the rules that then hold. */
+struct carried {
+    int fd;
+    char *path, *new_path;
+    bool taken;
+};
+
+struct call {
+    struct broker *broker;
+    const struct trap *trap;
+    bool exclusive;  /* no other run's broker is at work in this repository */
+    bool never_ours; /* it may not continue either */
+    int result_fd;
+    bool close_on_exec;
+    char *assumed;
+    struct carried *carried;
+    size_t carried_count;
+    bool moved; /* the carried files belong at their new paths */
+};
+
+/* A name in the workspace or its git folder, which need not exist. */
+struct place {
+    char path[PATH_MAX];
+    struct journal_place at; /* at.dir_fd is the folder on the writable mount, or -1 */
+    int view_fd;             /* the folder as the cell sees it */
+    bool final_slash;
+    bool exists;
+    bool covered;        /* a mount lies over the name: it is held or hidden */
+    struct statx status; /* as the cell sees it */
+    struct name_verdict verdict;
+};
+
+#define PLACE(name) \
+    cleanup(place_close) struct place name; \
+    place_init(&(name))
+
+/* A path argument of the call. With `path` NULL, the descriptor itself is meant. */
+struct target {
+    int dir_fd;
+    const char *path;
+    bool follow;
+};
+
+/* place.c */
+void place_init(struct place *place);
+void place_close(struct place *place);
+/* Finds the last name of the path. Leaves ".", ".." and the roots to the kernel. */
+must_check int place_find_name(struct call *call, struct target target, struct place *place);
+/* Finds the name of what the path leads to, however it is spelled. */
+must_check int place_find_object(struct call *call, struct target target, struct place *place);
+must_check int place_find_fd(struct call *call, int fd, struct place *place);
+must_check int place_find_path(struct broker *broker, const char *path, struct place *place);
+enum name_kind place_kind(const struct place *place);
+enum name_kind place_kind_of_link(const char *name, const char *text);
+/* Sets place->verdict for a name of this kind. */
+must_check int place_classify(struct broker *broker, struct place *place, enum name_kind kind);
+/* The same, and refuses what may not change. `action` is a verb for the record. */
+must_check int place_admit(struct call *call, struct place *place, enum name_kind kind,
+                           const char *action);
+/* Whether the name's content goes through the gate or the store. */
+bool place_is_indirect(const struct place *place);
+bool place_probe(void *broker, const char *path);
+
+/* host.c */
+must_check int host_greet(struct broker *broker);
+must_check int host_survey(struct broker *broker);
+must_check int host_ask(struct broker *broker, enum wire_type type, const struct buf *body, int fd,
+                        struct message *reply);
+/* Both record a denial, and return the error for the caller. */
+int host_deny(struct broker *broker, const char *path, const struct name_verdict *verdict,
+              const char *action);
+int host_deny_because(struct broker *broker, int code, const char *path, const char *rule,
+                      const char *detail, const char *hint);
+/* Turns the result of a journal call into one for the caller. */
+must_check int host_journaled(struct broker *broker, const struct place *place, int result);
+
+/* create.c */
+typedef int maker(const struct place *place, const void *context);
+/* Makes a name with the caller's umask. The maker returns -1, 0 or a new descriptor; that goes to
+ * *fd if the pointer is given. */
+must_check int create_name(struct call *call, const struct place *place, maker *make,
+                           const void *context, int *fd);
+must_check int create_folder(struct call *call, struct target target, mode_t mode);
+must_check int create_node(struct call *call, struct target target, mode_t mode);
+must_check int create_symlink(struct call *call, const char *text, struct target target);
+must_check int create_link(struct call *call, struct target from, struct target to);
+must_check int create_socket(struct call *call, int socket_fd, const char *path);
+
+/* open.c */
+must_check int open_file(struct call *call, struct target target, int flags, mode_t mode);
+must_check int open_and_truncate(struct call *call, struct target target, off_t length);
+
+/* attributes.c */
+struct attribute_change {
+    enum { SET_MODE, SET_OWNER, SET_TIMES, SET_XATTR, REMOVE_XATTR } what;
+    mode_t mode;
+    uid_t owner;
+    gid_t group;
+    const struct timespec *times; /* NULL for now */
+    const char *name;
+    const void *value;
+    size_t size;
+    int flags;
+};
+must_check int attributes_change(struct call *call, struct target target,
+                                 const struct attribute_change *change);
+must_check int attributes_check_access(struct call *call, struct target target, int mode);
+
+/* remove.c */
+must_check int remove_name(struct call *call, struct target target, bool folder);
+must_check int remove_consent(struct call *call, const struct place *place);
+
+/* rename.c */
+must_check int rename_name(struct call *call, struct target from, struct target to, unsigned flags);
+
+/* carry.c */
+/* Before a folder moves: lists what must be carried, or refuses. */
+must_check int carry_plan_move(struct call *call, const struct place *from, const struct place *to,
+                               struct strv *hidden);
+/* Before a name is made: the same, if that turns its folder into a git folder. */
+must_check int carry_plan_new_name(struct call *call, const struct place *place);
+must_check int carry_take(struct call *call);
+/* Ends every call. */
+void carry_put_back(struct call *call);
+
+/* content.c: names whose content is copied. Descriptors of content are opened with O_PATH. */
+must_check int content_open(const struct place *place);
+/* Returns the held copy, for the cell to change. */
+must_check int content_hold(struct call *call, const struct place *place);
+/* Gives a name of any class a copy of this file or symlink. */
+must_check int content_put(struct call *call, const struct place *place, int fd);
+must_check int content_put_symlink(struct call *call, const struct place *place, const char *text);
+must_check int content_remove(struct call *call, const struct place *place);
+/* Sends the gated files that the cell has finished writing through the gate. */
+void content_settle(struct call *call);
+
+/* calls.c */
+enum { CALLS_MAX_NUMBER = 512 };
+bool calls_knows(int number);
+must_check int calls_perform(struct call *call);

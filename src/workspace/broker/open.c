@@ -1,0 +1,142 @@
+/* Opens files for writing. No inode that is handed out ever has a protected name on the host. */
+#include "base/fs.h"
+#include "trap/caller.h"
+#include "workspace/broker/internal.h"
+
+struct opening {
+    int flags;
+    mode_t mode;
+};
+
+static int make_file(const struct place *place, const void *context)
+{
+    const struct opening *opening = context;
+    return openat(place->at.dir_fd, place->at.name, opening->flags | O_EXCL | O_NOCTTY | O_CLOEXEC,
+                  opening->mode);
+}
+
+/* Never waits, as an open of a FIFO or of a leased file would. */
+static int open_existing(struct call *call, int dir_fd, const char *name, int flags, int extra)
+{
+    flags &= ~(O_CREAT | O_EXCL | O_NOFOLLOW);
+    cleanup_fd int fd = openat(dir_fd, name, flags | extra | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0)
+        return (errno == ENXIO || errno == EAGAIN) && !(flags & O_NONBLOCK) ? CALL_WAIT : -errno;
+    struct stat status;
+    if (fstat(fd, &status) < 0 || (!(flags & O_NONBLOCK) && fcntl(fd, F_SETFL, flags) < 0))
+        return -errno;
+    if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
+        return CALL_AGAIN;
+    call->result_fd = take_fd(&fd);
+    return 0;
+}
+
+static int open_held(struct call *call, const struct place *place, const struct opening *opening)
+{
+    uint64_t mask = 0;
+    if (!place->exists && (faccessat(place->at.dir_fd, ".", W_OK, AT_EACCESS) < 0 ||
+                           caller_umask(call->trap, &mask) < 0))
+        return -errno;
+    cleanup_fd int fd = content_hold(call, place);
+    if (fd < 0)
+        return fd;
+    int result = open_existing(call, AT_FDCWD, fs_fd_link(fd).path, opening->flags, 0);
+    if (result == 0 && !place->exists && fchmod(call->result_fd, opening->mode & ~(mode_t)mask) < 0)
+        return -errno;
+    return result;
+}
+
+static int open_new(struct call *call, struct place *place, const struct opening *opening)
+{
+    if (!(opening->flags & O_CREAT))
+        return -ENOENT;
+    int result = place_admit(call, place, NAME_FILE, "create");
+    if (result == 0)
+        result = carry_plan_new_name(call, place);
+    if (result == 0)
+        result = carry_take(call);
+    if (result != 0)
+        return result;
+    if (place_is_indirect(place))
+        return open_held(call, place, opening);
+    result = create_name(call, place, make_file, opening, &call->result_fd);
+    return result == -EEXIST ? CALL_AGAIN : result;
+}
+
+static int open_place(struct call *call, struct place *place, const struct opening *opening)
+{
+    int flags = opening->flags;
+    if (place->final_slash || (flags & O_DIRECTORY))
+        return CALL_CONTINUE;
+    if (!place->exists)
+        return open_new(call, place, opening);
+    if ((flags & O_CREAT) && (flags & O_EXCL))
+        return -EEXIST;
+    mode_t mode = place->status.stx_mode;
+    bool writes = (flags & O_ACCMODE) != O_RDONLY;
+    if (S_ISFIFO(mode) ? !writes : !S_ISREG(mode))
+        return CALL_CONTINUE;
+    if (!writes && !(flags & O_TRUNC))
+        return open_existing(call, place->view_fd, place->at.name, flags, O_NOFOLLOW);
+
+    int result = place_admit(call, place, NAME_FILE, "write");
+    if (result != 0)
+        return result;
+    if (place_is_indirect(place))
+        return S_ISREG(mode) ? open_held(call, place, opening) : -EACCES;
+    if (S_ISREG(mode)) {
+        int wanted = W_OK | ((flags & O_ACCMODE) == O_WRONLY ? 0 : R_OK);
+        if (faccessat(place->at.dir_fd, place->at.name, wanted, AT_EACCESS) < 0)
+            return errno == ENOENT ? CALL_AGAIN : -errno;
+        struct broker *broker = call->broker;
+        result = host_journaled(broker, place, journal_before_write(broker->journal, &place->at));
+    }
+    return result ? result
+                  : open_existing(call, place->at.dir_fd, place->at.name, flags, O_NOFOLLOW);
+}
+
+/* The file has no name, so nothing is judged or journaled until it gets one. */
+static int open_unnamed(struct call *call, struct target target, const struct opening *opening)
+{
+    PLACE(place);
+    int result = place_find_object(call, target, &place);
+    if (result != 0)
+        return result;
+    uint64_t mask;
+    if (place.covered || place.at.dir_fd < 0 || caller_umask(call->trap, &mask) < 0)
+        return CALL_CONTINUE;
+    mode_t own = umask((mode_t)mask);
+    call->result_fd = openat(place.at.dir_fd, *place.at.name ? place.at.name : ".",
+                             opening->flags | O_NOFOLLOW | O_CLOEXEC, opening->mode);
+    umask(own);
+    return call->result_fd < 0 ? -errno : 0;
+}
+
+int open_file(struct call *call, struct target target, int flags, mode_t mode)
+{
+    if (flags & O_PATH)
+        return CALL_CONTINUE;
+    struct opening opening = { flags, mode & (ACCESSPERMS | S_ISVTX) };
+    call->close_on_exec = flags & O_CLOEXEC;
+    target.follow = !(flags & O_NOFOLLOW) && !((flags & O_CREAT) && (flags & O_EXCL));
+    if ((flags & O_TMPFILE) == O_TMPFILE)
+        return open_unnamed(call, target, &opening);
+    PLACE(place);
+    int result = place_find_name(call, target, &place);
+    return result ? result : open_place(call, &place, &opening);
+}
+
+int open_and_truncate(struct call *call, struct target target, off_t length)
+{
+    PLACE(place);
+    int result = length < 0 ? -EINVAL : place_find_object(call, target, &place);
+    if (result != 0)
+        return result;
+    if (!S_ISREG(place.status.stx_mode))
+        return S_ISDIR(place.status.stx_mode) ? -EISDIR : -EINVAL;
+    result = open_place(call, &place, &(struct opening){ .flags = O_WRONLY });
+    cleanup_fd int fd = take_fd(&call->result_fd);
+    if (result != 0)
+        return result;
+    return ftruncate(fd, length) < 0 ? -errno : 0;
+}
