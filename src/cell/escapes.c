@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 enum { BEL = 0x07, ENQ = 0x05, CAN = 0x18, SUB = 0x1a, ESC = 0x1b, DEL = 0x7f, C1_LEAD = 0xc2 };
-enum { CSI_MAX = 256 };
+enum { CSI_MAX = 256, OSC_CLIPBOARD = 52 };
 
 void escapes_free(struct escapes *escapes)
 {
@@ -35,7 +35,7 @@ static bool osc_is_harmless(const char *text)
     if (digits == 0 || digits > 4 || (text[digits] && text[digits] != ';'))
         return false;
     unsigned long number = strtoul(text, NULL, 10);
-    if (number == 52)
+    if (number == OSC_CLIPBOARD)
         return !strchr(text, '?'); /* writing the clipboard is fine */
     if (starts_with(text + digits, ";") && number == 9 && strspn(text + digits + 1, "0123456789"))
         return starts_with(text + digits, ";4;"); /* progress; other numbers run programs */
@@ -103,6 +103,8 @@ static void in_string(struct escapes *escapes, uint8_t byte, struct buf *out)
         /* Any ESC ends a string. It is closed here, and the backslash that may follow is dropped.
          */
         bool harmless = string_is_harmless(held);
+        escapes->clipboard_writes += harmless && held->data[1] == ']' &&
+                                     strtoul(buf_text(held) + 2, NULL, 10) == OSC_CLIPBOARD;
         buf_put_text(held, byte == BEL ? "\a" : "\033\\");
         release(escapes, harmless, out);
         if (byte == ESC)

@@ -11,6 +11,7 @@ enum { ESCAPES_MAX_SEQUENCE = 4 << 20 }; /* a longer one is dropped */
 struct escapes {
     enum { ESCAPES_TEXT, ESCAPES_C1, ESCAPES_ESC, ESCAPES_CSI, ESCAPES_STRING } state;
     struct buf held; /* the sequence so far, which goes out only when it is whole and harmless */
+    uint64_t clipboard_writes;
 };
 
 /* Appends to `out` what may be shown. The result does not depend on how the input is split. */

@@ -10,10 +10,13 @@
 #include "cell/view.h"
 #include "record/record.h"
 
+#include <sys/file.h>
+
 enum { GIT_CONFIG_MAX = 4 << 20 };
 
 struct run_home {
     struct buf git_config;
+    int lock_fd; /* keeps `riegel home reset` away */
 };
 
 void run_git_config(struct run *run, const char *key, const char *value)
@@ -50,6 +53,13 @@ static int prepare(struct run *run, struct error *err)
     const struct places *places = &run->places;
     run->home = xcalloc(1, sizeof *run->home);
     run->home->git_config = BUF_INIT(GIT_CONFIG_MAX);
+    run->home->lock_fd = -1;
+    cleanup_fd int state_fd = places_make_state(places->repository_state, err);
+    if (state_fd < 0)
+        return -1;
+    run->home->lock_fd = fs_open(state_fd, "", O_RDONLY | O_DIRECTORY, 0);
+    if (run->home->lock_fd < 0 || flock(run->home->lock_fd, LOCK_SH) < 0)
+        return error_set(err, errno, "cannot lock '%s'", places->repository_state);
     run->home_dir = view_private_home(places);
     run->home_fd = places_make_state(run->home_dir, err);
     if (run->home_fd < 0)
@@ -75,8 +85,10 @@ static int prepare(struct run *run, struct error *err)
 
 static void finish(struct run *run)
 {
-    if (run->home)
+    if (run->home) {
         buf_free(&run->home->git_config);
+        close_fd(&run->home->lock_fd);
+    }
     free(take_ptr(&run->home));
     free(take_ptr(&run->home_dir));
     close_fd(&run->home_fd);

@@ -66,7 +66,7 @@ print(subprocess.run(["riegel", "run", "--", "sh", "-c", "kill -USR1 $$"]).retur
     mkfifo "$SCRATCH/never"
     same "$(cell 'echo hi' <>"$SCRATCH/never")" hi
 
-    start riegel run -- bash -c 'echo early; exec >&-; sleep 1003' >"$SCRATCH/never"
+    start bash -c "exec riegel run -- bash -c 'echo early; exec >&-; sleep 1003' >$SCRATCH/never"
     same "$(timeout 30 cat "$SCRATCH/never")" early
 }
 

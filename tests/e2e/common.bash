@@ -98,3 +98,11 @@ terminal_has() { [[ $(terminal_screen) == *"$1"* ]]; }
 terminal_shows() {
     eventually terminal_has "$1" || { terminal_screen >&2 && false; }
 }
+
+# Answers the first launch's question in the current repository with "no".
+skip_first_question() {
+    local state
+    state=$(dirname "$(riegel home path)")
+    mkdir -p "$state"
+    echo '{ "version": 1 }' >"$state/first-launch.json"
+}
