@@ -136,15 +136,19 @@ static void add_file_call(scmp_filter_ctx filter, const struct file_call *call, 
         RULE(filter, SCMP_ACT_ALLOW, call->name, BITS(mode, S_ISGID, 0), marked);
         return;
     }
-    RULE(filter, SCMP_ACT_ALLOW, call->name, marked);
     if (!call->bits) {
+        RULE(filter, SCMP_ACT_ALLOW, call->name, marked);
         RULE(filter, SCMP_ACT_NOTIFY, call->name, unmarked);
         return;
     }
+    /* libseccomp gets rules of unequal depth on one argument wrong; tests/unit/filter.c checks. */
     RULE(filter, SCMP_ACT_ALLOW, call->name, BITS(call->argument, call->bits, 0));
-    for (unsigned bit = 1; bit; bit <<= 1)
-        if (call->bits & bit)
+    for (unsigned bit = 1; bit; bit <<= 1) {
+        if (call->bits & bit) {
+            RULE(filter, SCMP_ACT_ALLOW, call->name, HAS(call->argument, bit), marked);
             RULE(filter, SCMP_ACT_NOTIFY, call->name, HAS(call->argument, bit), unmarked);
+        }
+    }
 }
 
 static void print_allow_list(const char *name, bool trap_files, bool trap_exec)
