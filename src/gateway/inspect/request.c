@@ -224,8 +224,6 @@ void request_send_whole(struct inspection *in)
 {
     keys_apply(in);
     exchange_send_head(in->x, TO_ORIGIN);
-    if (in->x->request.upgrade)
-        return;
     lane_send(&in->lanes[TO_ORIGIN], buf_cursor(&in->lanes[TO_ORIGIN].input));
     exchange_send_end(in->x, TO_ORIGIN);
 }
