@@ -48,7 +48,8 @@ static void find_folder(struct setup *setup)
         below && *below && !path_within(setup->host_folder, places->workspace) ? below : usual);
 }
 
-static int setup_begin(struct setup *setup, const struct strv *words, size_t first, struct error *err)
+static int setup_begin(struct setup *setup, const struct strv *words, size_t first,
+                       struct error *err)
 {
     setup->home = HOME_INIT;
     cleanup_free char *file_name = xasprintf("agents/%s.json", setup->name);
@@ -84,8 +85,8 @@ json_t *agent_preset(const char *name, const struct places *places, const struct
 static int copy_named(struct setup *setup, const char *name, struct error *err)
 {
     bool in_home = starts_with(name, "~/");
-    cleanup_free char *from = in_home ? path_join(setup->places->home, name + 2)
-                                      : path_join(setup->host_folder, name);
+    cleanup_free char *from =
+        in_home ? path_join(setup->places->home, name + 2) : path_join(setup->host_folder, name);
     cleanup_free char *to = in_home ? xstrdup(name + 2) : path_join(setup->folder, name);
     return home_copy(&setup->home, from, to, COPY_SETTING, err);
 }
@@ -118,7 +119,8 @@ static int copy_trees(struct setup *setup, struct error *err)
         if (!strchr(pattern, '*') && copy_named(setup, pattern, err) < 0)
             return -1;
         for (size_t i = 0; strchr(pattern, '*') && i < names.count; i++)
-            if (glob_match(pattern, names.items[i], 0) && copy_named(setup, names.items[i], err) < 0)
+            if (glob_match(pattern, names.items[i], 0) &&
+                copy_named(setup, names.items[i], err) < 0)
                 return -1;
     }
     return 0;

@@ -32,7 +32,8 @@ static int grant_bedrock(struct setup *setup, struct error *err)
         region = setup_variable(setup, "AWS_DEFAULT_REGION");
     if (!region)
         region = "us-east-1";
-    if (region[strspn(region, "abcdefghijklmnopqrstuvwxyz0123456789-")] != '\0' || strlen(region) > 40)
+    if (region[strspn(region, "abcdefghijklmnopqrstuvwxyz0123456789-")] != '\0' ||
+        strlen(region) > 40)
         return error_set(err, 0, "'%s' is not the name of an AWS region", region);
     grant_variable(setup, "AWS_REGION", region);
 
@@ -80,7 +81,8 @@ static int grant_anthropic(struct setup *setup, const char *helper, const char *
     const char *custom = setup_variable(setup, "ANTHROPIC_BASE_URL");
     grant_variable(setup, "ANTHROPIC_BASE_URL", setup->defaults_only ? NULL : custom);
     struct endpoint model;
-    if (grant_model(setup, &model, "https://api.anthropic.com", custom, "ANTHROPIC_BASE_URL", err) < 0)
+    if (grant_model(setup, &model, "https://api.anthropic.com", custom, "ANTHROPIC_BASE_URL", err) <
+        0)
         return -1;
     int has_key = grant_keys(setup, &model, helper, console_key, err);
     if (has_key < 0 || (model.is_custom && has_key))
@@ -260,8 +262,8 @@ static void adjust_state(void *context, json_t *state)
         cleanup_free char *checkout = setup_main_checkout(setup);
         const char *const folders[] = { checkout, setup->places->workspace };
         for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-            json_object_set_new(member_made(state, "projects", folders[i]), "hasTrustDialogAccepted",
-                                json_true());
+            json_object_set_new(member_made(state, "projects", folders[i]),
+                                "hasTrustDialogAccepted", json_true());
     }
     mcp_wrap(member(state, "mcpServers"));
     const char *folder;
@@ -292,8 +294,8 @@ static void disguise_login(struct setup *setup)
     cleanup_json json_t *content = login_read(setup->login, setup->places, &err);
     if (!content)
         return;
-    json_t *login = json_pack("{ss ss sI}", "accessToken", setup->login->placeholder, "refreshToken",
-                              refresh, "expiresAt", YEAR_2100_MS);
+    json_t *login = json_pack("{ss ss sI}", "accessToken", setup->login->placeholder,
+                              "refreshToken", refresh, "expiresAt", YEAR_2100_MS);
     for (size_t i = 0; i < ARRAY_SIZE(public); i++)
         json_object_set(login, public[i], member(content, "claudeAiOauth", public[i]));
     json_object_set_new(setup->documents, "login", login);
@@ -313,7 +315,8 @@ static int furnish(struct setup *setup, struct error *err)
         json_object_set_new(state, "primaryApiKey", json_string(console_key));
     setup_scrub(setup, state, "claude's .claude.json");
 
-    cleanup_free char *state_path = path_join(setup->folder_moved ? setup->folder : "", ".claude.json");
+    cleanup_free char *state_path =
+        path_join(setup->folder_moved ? setup->folder : "", ".claude.json");
     if (home_settle(&setup->home, state_path, state, adjust_state, setup, err) < 0 ||
         setup_settle(setup, "settings.json", settings, NULL, err) < 0 ||
         setup_settle(setup, ".credentials.json", NULL, adjust_login, err) < 0)

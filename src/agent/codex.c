@@ -30,12 +30,15 @@ static const char *flag_value(const struct strv *args, size_t *index, const char
 static void apply_override(json_t *layer, const char *text)
 {
     size_t key_length = strcspn(text, "=");
-    if (!text[key_length] || !(starts_with(text, "model_provider") || memmem(text, key_length, "_base_url", 9)))
+    if (!text[key_length] ||
+        !(starts_with(text, "model_provider") || memmem(text, key_length, "_base_url", 9)))
         return;
     struct error ignored;
-    cleanup_json json_t *parsed = document_parse("-c.toml", cursor_of(text, strlen(text)), &ignored);
+    cleanup_json json_t *parsed =
+        document_parse("-c.toml", cursor_of(text, strlen(text)), &ignored);
     if (!parsed) {
-        cleanup_free char *quoted = xasprintf("%.*s='%s'", (int)key_length, text, text + key_length + 1);
+        cleanup_free char *quoted =
+            xasprintf("%.*s='%s'", (int)key_length, text, text + key_length + 1);
         parsed = document_parse("-c.toml", cursor_of(quoted, strlen(quoted)), &ignored);
     }
     document_overlay(layer, parsed, false);
@@ -79,7 +82,8 @@ static bool uses_chatgpt(json_t *auth)
 }
 
 /* The user's account at OpenAI, for the model at `custom`, or at the vendor if that is NULL. */
-static int grant_openai(struct setup *setup, const char *custom, const char *origin, struct error *err)
+static int grant_openai(struct setup *setup, const char *custom, const char *origin,
+                        struct error *err)
 {
     cleanup_userfile struct userfile auth = { 0 };
     cleanup_free char *path = path_join(setup->host_folder, "auth.json");
@@ -98,13 +102,15 @@ static int grant_openai(struct setup *setup, const char *custom, const char *ori
             grant_secret(setup, STORED_KEY, stored_key, model.host, "authorization");
         else if (!has_key)
             has_key = grant_key(setup, "OPENAI_API_KEY", model.host, "authorization");
-        /* At the vendor the login is a credential even if there is none, so that no other is taken. */
+        /* At the vendor the login is a credential even if there is none, so that no other is taken.
+         */
         if (!chatgpt && (has_key || stored_key || model.is_custom))
             return 0;
     }
     setup->login = agent_login_new("codex", "codex login", path, &login_format_codex);
     if (chatgpt) {
-        if (grant_model(setup, &model, "https://chatgpt.com/backend-api/codex", custom, origin, err) < 0)
+        if (grant_model(setup, &model, "https://chatgpt.com/backend-api/codex", custom, origin,
+                        err) < 0)
             return -1;
         json_t *account = member(setup->data, "account");
         json_t *apps = member(setup->data, "app_paths");
@@ -123,7 +129,8 @@ static int grant_provider(struct setup *setup, const char *id, json_t *provider,
     const char *url = member_text(provider, "base_url");
     cleanup_free char *origin = xasprintf("model_providers.%s.base_url", id);
     struct endpoint model;
-    if (json_is_true(member(provider, "requires_openai_auth")) && grant_openai(setup, url, origin, err) < 0)
+    if (json_is_true(member(provider, "requires_openai_auth")) &&
+        grant_openai(setup, url, origin, err) < 0)
         return -1;
     if (grant_model(setup, &model, "https://api.openai.com/v1", url, origin, err) < 0)
         return -1;
@@ -158,8 +165,10 @@ static int grant_models(struct setup *setup, json_t *effective, struct error *er
         if (usual)
             return grant_model(setup, &model, "https://api.openai.com/v1", local ? local : usual,
                                "CODEX_OSS_BASE_URL", err);
-        setup_notice(setup, "the preset for codex does not know the provider '%s'; name its host "
-                            "and key under \"network\" and \"credentials\" in your policy", id);
+        setup_notice(setup,
+                     "the preset for codex does not know the provider '%s'; name its host "
+                     "and key under \"network\" and \"credentials\" in your policy",
+                     id);
         return 0;
     }
     const char *custom = member_text(effective, "openai_base_url");
@@ -210,7 +219,8 @@ static int furnish_requirements(struct setup *setup, json_t *root, struct error 
           !json_is_true(member(root, "allowed_permission_profiles", ":" NO_SANDBOX)) },
         { root, "default_permissions", true },
         { root, "remote_sandbox_config", true },
-        { root, "experimental_network", json_is_true(member(root, "experimental_network", "enabled")) },
+        { root, "experimental_network",
+          json_is_true(member(root, "experimental_network", "enabled")) },
         { member(root, "permissions"), "filesystem",
           json_array_size(member(root, "permissions", "filesystem", "deny_read")) > 0 },
     };
@@ -277,15 +287,17 @@ static json_t *disguise_tokens(struct setup *setup, json_t *real)
     cleanup_free char *filler = launch->disguise(launch->context, shape);
     cleanup_json json_t *real_claims = login_jwt_claims(member_text(real, "id_token"));
     json_t *account = member(real_claims, ACCOUNT_CLAIM);
-    cleanup_json json_t *id_claims = json_pack("{sI sO* sO*}", "exp", YEAR_2100, "email",
-                                               member(real_claims, "email"), ACCOUNT_CLAIM, account);
+    cleanup_json json_t *id_claims =
+        json_pack("{sI sO* sO*}", "exp", YEAR_2100, "email", member(real_claims, "email"),
+                  ACCOUNT_CLAIM, account);
     cleanup_json json_t *access_claims =
         json_pack("{sI s{sO*}}", "exp", YEAR_2100, ACCOUNT_CLAIM, "chatgpt_account_id",
                   member(account, "chatgpt_account_id"));
     cleanup_free char *id_token = login_jwt_make(id_claims, "unsigned");
     setup->login->placeholder = login_jwt_make(access_claims, filler);
-    return json_pack("{ss ss ss sO*}", "id_token", id_token, "access_token", setup->login->placeholder,
-                     "refresh_token", filler, "account_id", member(real, "account_id"));
+    return json_pack("{ss ss ss sO*}", "id_token", id_token, "access_token",
+                     setup->login->placeholder, "refresh_token", filler, "account_id",
+                     member(real, "account_id"));
 }
 
 /* The terminal interface reads no variable, so any key goes into the file. */

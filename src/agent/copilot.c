@@ -20,8 +20,8 @@ enum { HOOK_TIMEOUT_S = 10, TOKEN_COMMAND_TIMEOUT_MS = 30000, TOKEN_MAX_BYTES = 
 static int grant_provider(struct setup *setup, const char *url, struct error *err)
 {
     struct endpoint model;
-    if (grant_model(setup, &model, "https://api.githubcopilot.com", url, "COPILOT_PROVIDER_BASE_URL",
-                    err) < 0)
+    if (grant_model(setup, &model, "https://api.githubcopilot.com", url,
+                    "COPILOT_PROVIDER_BASE_URL", err) < 0)
         return -1;
     grant_variable(setup, "COPILOT_PROVIDER_BASE_URL", url);
     const char *type = setup_variable(setup, "COPILOT_PROVIDER_TYPE");
@@ -32,7 +32,8 @@ static int grant_provider(struct setup *setup, const char *url, struct error *er
     grant_header_lines(setup, "COPILOT_PROVIDER_HEADERS", model.host);
     const char *command = setup_variable(setup, "COPILOT_PROVIDER_API_KEY_COMMAND");
     if (command)
-        return grant_key_command(setup, "COPILOT_PROVIDER_API_KEY", command, model.host, header, err);
+        return grant_key_command(setup, "COPILOT_PROVIDER_API_KEY", command, model.host, header,
+                                 err);
     grant_key(setup, "COPILOT_PROVIDER_API_KEY", model.host, header);
     return 0;
 }
@@ -114,7 +115,9 @@ static char *ask_program(const struct setup *setup, const char *const *argv)
             strv_push(&env, xasprintf("%s=%s", json_string_value(name), value));
     }
     strv_add(&env, "PATH=/usr/bin:/bin");
-    const struct spawn spawn = { .path = path, .argv = argv, .envp = (const char *const *)env.items };
+    const struct spawn spawn = { .path = path,
+                                 .argv = argv,
+                                 .envp = (const char *const *)env.items };
     cleanup_buf struct buf output = BUF_INIT(TOKEN_MAX_BYTES);
     if (!path || spawn_capture(&spawn, NULL, &output, TOKEN_COMMAND_TIMEOUT_MS, &ignored) != 0)
         return NULL;
@@ -137,9 +140,11 @@ static char *find_token(const struct setup *setup)
     if (host && user) {
         cleanup_free char *account = xasprintf("%s:%s", host, user);
         const char *stored = member_text(config, "authTokens", account, "token");
-        char *token = stored ? xstrdup(stored)
-                             : ask_program(setup, (const char *[]){ "secret-tool", "lookup", "service",
-                                                                    "copilot-cli", "username", account, NULL });
+        char *token =
+            stored
+                ? xstrdup(stored)
+                : ask_program(setup, (const char *[]){ "secret-tool", "lookup", "service",
+                                                       "copilot-cli", "username", account, NULL });
         if (token)
             return token;
     }
@@ -185,14 +190,16 @@ static int furnish_managed(struct setup *setup, struct error *err)
     if (!file.exists || (!demands && cell_has_root()))
         return 0;
     if (setup_replace_sandbox(setup, MANAGED_FILE,
-                              demands ? "sandbox.enabled" : "for an ordinary user, any setting", err) < 0)
+                              demands ? "sandbox.enabled" : "for an ordinary user, any setting",
+                              err) < 0)
         return -1;
     if (cell_has_root()) {
         json_object_del(file.root, "sandbox");
         setup_add_document(setup, MANAGED_FILE, file.root);
     } else {
         strv_add(&setup->launch->covered, MANAGED_FOLDER);
-        setup_notice(setup, "copilot cannot load '%s' in a cell; the managed policy takes its place",
+        setup_notice(setup,
+                     "copilot cannot load '%s' in a cell; the managed policy takes its place",
                      MANAGED_FILE);
     }
     return 0;
@@ -232,9 +239,11 @@ static void furnish_switches(struct setup *setup)
         setup_set_variable(setup, "COPILOT_OFFLINE", "true");
 
     cleanup_free char *note = setup_note(NULL);
-    json_object_set_new(setup->launch->files, OWN_FOLDER "/riegel.instructions.md", json_string(note));
+    json_object_set_new(setup->launch->files, OWN_FOLDER "/riegel.instructions.md",
+                        json_string(note));
     const char *theirs = setup_variable(setup, "COPILOT_CUSTOM_INSTRUCTIONS_DIRS");
-    cleanup_free char *folders = xasprintf(OWN_FOLDER "%s%s", theirs ? "," : "", theirs ? theirs : "");
+    cleanup_free char *folders =
+        xasprintf(OWN_FOLDER "%s%s", theirs ? "," : "", theirs ? theirs : "");
     setup_set_variable(setup, "COPILOT_CUSTOM_INSTRUCTIONS_DIRS", folders);
 }
 
@@ -245,7 +254,8 @@ static void fit_settings(struct setup *setup, json_t *settings, const char *what
     json_t *folders = member(settings, "trustedFolders");
     for (size_t i = json_array_size(folders); i-- > 0;) {
         const char *folder = document_text(json_array_get(folders, i));
-        if (!folder || !(setup_is_project(setup, folder) || path_within(setup->places->workspace, folder)))
+        if (!folder ||
+            !(setup_is_project(setup, folder) || path_within(setup->places->workspace, folder)))
             json_array_remove(folders, i);
     }
     const char *folder;

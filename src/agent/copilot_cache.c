@@ -48,7 +48,8 @@ static bool has_current_copy(const struct places *places, const char *program,
     cleanup_userfile struct userfile package = { 0 };
     struct error ignored;
     const char *version = userfile_read(&package, places, manifest, &ignored) == 0
-                              ? member_text(package.root, "version") : NULL;
+                              ? member_text(package.root, "version")
+                              : NULL;
     for (size_t i = 0; i < copies->count; i++)
         if (!version || streq(path_base(copies->items[i]), version))
             return true;
@@ -67,7 +68,8 @@ static void unpack(const struct places *places, const char *program, const char 
     const struct spawn spawn = {
         .path = program,
         .argv = (const char *[]){ "copilot", "--no-auto-update", "--binary-version", NULL },
-        .envp = (const char *[]){ search, where, "HOME=/nonexistent", "COPILOT_OFFLINE=true", NULL },
+        .envp =
+            (const char *[]){ search, where, "HOME=/nonexistent", "COPILOT_OFFLINE=true", NULL },
         .own_session = true,
     };
     cleanup_buf struct buf output = BUF_INIT(65536);

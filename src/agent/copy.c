@@ -48,8 +48,8 @@ static int write_copy(struct home *home, int from_fd, const struct stat *status,
         return -1;
     char temporary[24] = ".copy-";
     random_hex(temporary + 6, sizeof temporary - 6);
-    cleanup_fd int fd = fs_open(dir_fd, temporary, O_WRONLY | O_CREAT | O_EXCL,
-                                0600 | (status->st_mode & S_IXUSR));
+    cleanup_fd int fd =
+        fs_open(dir_fd, temporary, O_WRONLY | O_CREAT | O_EXCL, 0600 | (status->st_mode & S_IXUSR));
     const struct timespec times[] = { status->st_atim, status->st_mtim };
     if (fd >= 0 && fs_copy_fd(from_fd, fd) == 0 && futimens(fd, times) == 0 &&
         renameat(dir_fd, temporary, dir_fd, path_base(to)) == 0)
@@ -148,7 +148,8 @@ int home_copy(struct home *home, const char *from, const char *to, enum home_cop
         return -1;
 
     if (copy.entries > MAX_ENTRIES && home_is_news(home, from))
-        say("'%s' holds more than %d files; the rest are not copied into the cell", from, MAX_ENTRIES);
+        say("'%s' holds more than %d files; the rest are not copied into the cell", from,
+            MAX_ENTRIES);
     else if (copy.entries <= MAX_ENTRIES && kind == COPY_SETTING)
         remove_vanished(&copy);
     if (json_object_size(now))

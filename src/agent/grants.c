@@ -31,13 +31,15 @@ void grant_variable(struct setup *setup, const char *name, const char *value)
         json_object_set_new(member_made(setup->preset, "env", "set"), name, json_string(value));
 }
 
-int endpoint_parse(struct endpoint *endpoint, const char *url, const char *origin, struct error *err)
+int endpoint_parse(struct endpoint *endpoint, const char *url, const char *origin,
+                   struct error *err)
 {
     /* The parser's own message would repeat the URL, and with it a password. */
     cleanup_url struct url parts = { 0 };
     if (url_parse(&parts, url, err) < 0 || strchr(parts.host, '*') ||
         !(streq(parts.scheme, "https") || streq(parts.scheme, "http")) ||
-        strpbrk(parts.path, "*[\\") || !text_copy(endpoint->path, sizeof endpoint->path, parts.path)) {
+        strpbrk(parts.path, "*[\\") ||
+        !text_copy(endpoint->path, sizeof endpoint->path, parts.path)) {
         error_set(err, 0, "%s is not a usable URL", origin);
         return error_hint(err, "write it as https://HOST[:PORT][/PATH]");
     }
@@ -53,7 +55,8 @@ int endpoint_parse(struct endpoint *endpoint, const char *url, const char *origi
     if (parts.port == 443)
         text_copy(endpoint->authority, sizeof endpoint->authority, endpoint->host);
     else
-        snprintf(endpoint->authority, sizeof endpoint->authority, "%s:%u", endpoint->host, parts.port);
+        snprintf(endpoint->authority, sizeof endpoint->authority, "%s:%u", endpoint->host,
+                 parts.port);
     return 0;
 }
 
@@ -101,7 +104,8 @@ static void add_credential(struct setup *setup, const char *name, json_t *from, 
     json_t *credentials = member_made(setup->preset, "credentials");
     cleanup_json json_t *source = from;
     if (source && !member(credentials, name))
-        json_object_set_new(credentials, name, json_pack("{sO ss}", "from", source, "header", header));
+        json_object_set_new(credentials, name,
+                            json_pack("{sO ss}", "from", source, "header", header));
     const char *its_header = member_text(credentials, name, "header");
     if (its_header && strcasecmp(its_header, header) == 0)
         document_append(member(credentials, name), "hosts", json_string(host));
@@ -142,9 +146,10 @@ bool grant_key(struct setup *setup, const char *name, const char *host, const ch
 
 static bool names_tainted_file(const struct places *places, const char *word)
 {
-    const char *in_home = starts_with(word, "~/") ? word + 2
-                          : starts_with(word, "$HOME/") ? word + 6
-                          : starts_with(word, "${HOME}/") ? word + 8 : NULL;
+    const char *in_home = starts_with(word, "~/")         ? word + 2
+                          : starts_with(word, "$HOME/")   ? word + 6
+                          : starts_with(word, "${HOME}/") ? word + 8
+                                                          : NULL;
     if (!in_home && *word != '/')
         return false;
     cleanup_free char *path = path_clean(places->home, in_home ? in_home : word);
@@ -159,12 +164,15 @@ int grant_key_command(struct setup *setup, const char *name, const char *command
     char *rest = words;
     for (const char *word; (word = strsep(&rest, " \t\n\"';|&()<>="));) {
         if (names_tainted_file(setup->places, word)) {
-            error_set(err, 0, "the command that prints %s's key uses '%s', which a cell could have "
-                              "written", setup->name, word);
+            error_set(err, 0,
+                      "the command that prints %s's key uses '%s', which a cell could have "
+                      "written",
+                      setup->name, word);
             return error_hint(err, "move it out of every folder that was ever a workspace");
         }
     }
-    add_credential(setup, name, json_pack("{s[sss]}", "command", "sh", "-c", command), host, header);
+    add_credential(setup, name, json_pack("{s[sss]}", "command", "sh", "-c", command), host,
+                   header);
     return 0;
 }
 

@@ -60,7 +60,8 @@ static enum owner find_owner(const struct setup *setup, const char *name, const 
     cleanup_json json_t *quoted = json_loads(text, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL);
     if (*text == '\'' && ends_with(text + 1, "'"))
         text[strlen(text) - 1] = '\0';
-    const char *folder = json_is_string(quoted) ? json_string_value(quoted) : text + (*text == '\'');
+    const char *folder =
+        json_is_string(quoted) ? json_string_value(quoted) : text + (*text == '\'');
     return path_within(folder, setup->places->workspace) ? OWNER_THIS_PROJECT : OWNER_OTHER_PROJECT;
 }
 
@@ -133,7 +134,8 @@ int history_copy_claude(struct setup *setup, struct error *err)
     list_folder(setup, "projects", &projects);
     for (size_t i = 0; i < projects.count; i++) {
         const char *project = projects.items[i];
-        if (starts_with(project, workspace_name) && copy_claude_conversations(setup, project, err) < 0)
+        if (starts_with(project, workspace_name) &&
+            copy_claude_conversations(setup, project, err) < 0)
             return -1;
         if (streq(project, checkout_name) && copy_claude_memory(setup, project, checkout, err) < 0)
             return -1;

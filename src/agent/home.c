@@ -89,7 +89,8 @@ int home_open(struct home *home, const char *agent, const char *folder, struct e
     if (lock_ledger(home, err) < 0)
         return -1;
     home->ledger_name = xasprintf("%s.json", agent);
-    home->ledger_as_read = read_document(home->ledger_dir_fd, home->ledger_name, DOCUMENT_MAX_BYTES);
+    home->ledger_as_read =
+        read_document(home->ledger_dir_fd, home->ledger_name, DOCUMENT_MAX_BYTES);
     json_int_t format = json_integer_value(member(home->ledger_as_read, "format"));
     if (format > HOME_LEDGER_FORMAT) {
         error_set(err, 0, "'%s/agents/%s' has format %lld, which is newer than this riegel",

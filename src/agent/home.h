@@ -26,7 +26,8 @@ struct home {
 
 /* Set fd, places and policy first. Waits while another launch fills this home. If the agent's
  * folder has gone from the home, the ledger starts anew. */
-must_check int home_open(struct home *home, const char *agent, const char *folder, struct error *err);
+must_check int home_open(struct home *home, const char *agent, const char *folder,
+                         struct error *err);
 must_check int home_save_ledger(struct home *home, struct error *err);
 void home_close(struct home *home);
 

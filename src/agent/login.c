@@ -41,7 +41,7 @@ void agent_login_free(struct agent_login *login)
 bool agent_login_confine(struct agent_login *login, const struct policy *policy)
 {
     const struct policy_credential *credential = NULL;
-    POLICY_FOREACH(rule, &policy->credentials)
+    POLICY_FOREACH (rule, &policy->credentials)
         if (streq(rule->text, login->name) && rule->credential->source == CREDENTIAL_AGENT)
             credential = rule->credential;
     for (size_t i = login->hosts.count; credential && i-- > 0;) {
@@ -125,7 +125,8 @@ int login_lock_take(struct login_lock *lock, const struct agent_login *login,
     if (result > 0)
         result = make_next_version(lock, login, places);
     if (result < 0) {
-        error_set(err, errno, "cannot renew the login, since '%s' could not be saved", login->origin);
+        error_set(err, errno, "cannot renew the login, since '%s' could not be saved",
+                  login->origin);
         error_hint(err, "make its folder writable");
     }
     if (result <= 0)

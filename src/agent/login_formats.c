@@ -87,8 +87,8 @@ static json_t *claude_request(json_t *content)
     cleanup_free char *joined = scopes.count ? strv_join(&scopes, " ") : NULL;
     const char *client = member_text(login, "clientId");
     return json_pack("{ss ss ss ss*}", "grant_type", "refresh_token", "refresh_token",
-                     member_text(login, "refreshToken"), "client_id", client ? client : CLAUDE_CLIENT,
-                     "scope", joined);
+                     member_text(login, "refreshToken"), "client_id",
+                     client ? client : CLAUDE_CLIENT, "scope", joined);
 }
 
 static void claude_update(json_t *content, json_t *reply, int64_t now)

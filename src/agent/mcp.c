@@ -27,10 +27,10 @@ static void grant_http_server(struct setup *setup, const char *name, json_t *ser
     /* An SSE server names another path for the client's messages. */
     const char *type = member_text(server, "type");
     bool whole_host = !*endpoint.path || (type && streq(type, "sse"));
-    cleanup_json json_t *paths =
-        whole_host ? NULL
-                   : json_pack("[s s+ s+ s]", endpoint.path, endpoint.path, "/", endpoint.path, "/**",
-                               "/.well-known/**");
+    cleanup_json json_t *paths = whole_host
+                                     ? NULL
+                                     : json_pack("[s s+ s+ s]", endpoint.path, endpoint.path, "/",
+                                                 endpoint.path, "/**", "/.well-known/**");
     json_t *rule = grant_host(setup, endpoint.authority, paths);
     json_object_set_new(rule, "private", json_true());
     json_object_set_new(rule, "internal", json_pack("{ss}", "mcp", name));
@@ -51,7 +51,7 @@ static void grant_http_server(struct setup *setup, const char *name, json_t *ser
 
 static bool has_registry(const struct policy *policy, const struct launcher *launcher)
 {
-    POLICY_FOREACH(preset, &policy->presets)
+    POLICY_FOREACH (preset, &policy->presets)
         if (streq(preset->text, launcher->preset))
             return true;
     return policy_check_host(policy, launcher->host, 443).decision == POLICY_ALLOW;
@@ -68,8 +68,10 @@ static void check_command(struct setup *setup, const char *what, const char *com
                          "\"presets\": [\"%s\"]",
                          what, program, launchers[i].preset);
     if (streq(program, "docker") || streq(program, "podman"))
-        setup_notice(setup, "%s starts with %s, which does not work in a cell; use the server's "
-                            "HTTP address or its package", what, program);
+        setup_notice(setup,
+                     "%s starts with %s, which does not work in a cell; use the server's "
+                     "HTTP address or its package",
+                     what, program);
 }
 
 static void check_path(struct setup *setup, const char *what, const char *word, bool is_command)
@@ -96,8 +98,10 @@ static void check_variable(struct setup *setup, const char *what, const char *na
                      "[\"HOST\"] } }",
                      what, name, name, name);
     else
-        setup_notice(setup, "%s does not get the variable %s; add to your policy: \"env\": { "
-                            "\"pass\": [\"%s\"] }", what, name, name);
+        setup_notice(setup,
+                     "%s does not get the variable %s; add to your policy: \"env\": { "
+                     "\"pass\": [\"%s\"] }",
+                     what, name, name);
 }
 
 static void check_references(struct setup *setup, const char *what, const char *text)

@@ -34,9 +34,9 @@ static bool matches_any(const char *const *patterns, const char *text)
 static bool is_secret_name(const char *name)
 {
     static const char *const patterns[] = {
-        "*key",     "*key[!bw]*",   "*token*",  "*secret*", "*passw*", "*passphrase*",    "*[_-]pass",
-        "*[_-]pwd", "*credential*", "*cookie*", "*[_-]pat", "*auth",   "*authorization*", "*auth[_-]*",
-        NULL,
+        "*key",         "*key[s_-]*", "*token*",         "*secret*",     "*passw*",
+        "*passphrase*", "*[_-]pass",  "*[_-]pwd",        "*credential*", "*cookie*",
+        "*[_-]pat",     "*auth",      "*authorization*", "*auth[_-]*",   NULL,
     };
     return matches_any(patterns, name);
 }
@@ -47,16 +47,6 @@ static bool is_reference(const char *value)
     const char *word = space ? space + 1 : value;
     /* "${NAME:-default}" may carry a token as its default. */
     return *word == '$' && only(word + 1, WORD "{}");
-}
-
-static bool is_plain(const char *value)
-{
-    static const char *const patterns[] = {
-        "true", "false", "yes", "no", "on", "off", "~/*", "./*", "http://*", "https://*", NULL,
-    };
-    bool is_path = *value == '/' && !strpbrk(value, "+=");
-    return (only(value, DIGITS) && strlen(value) < 9) || is_path || is_reference(value) ||
-           matches_any(patterns, value);
 }
 
 static bool has_random_run(const char *text)
@@ -70,13 +60,25 @@ static bool has_random_run(const char *text)
     return false;
 }
 
+static bool is_plain(const char *value)
+{
+    static const char *const patterns[] = {
+        "true", "false", "yes", "no", "on", "off", "~/*", "./*", "http://*", "https://*", NULL,
+    };
+    /* Base64 may start with a slash too. */
+    bool is_path = *value == '/' && (strlen(value) < 24 || !only(value, ALPHANUMERIC "/+=") ||
+                                     !has_digit(value, strlen(value)));
+    return (only(value, DIGITS) && strlen(value) < 9) || is_path || is_reference(value) ||
+           matches_any(patterns, value);
+}
+
 /* Each finder looks at the word that starts `text`, which is `length` long. It returns the length
  * of a token there or further on, with *skip set to what lies before it, or 0. */
 
 static size_t find_vendor_token(const char *text, size_t length, size_t *skip)
 {
     static const char *const prefixes[] = {
-        "sk-",    "sk_", "rk_",  "ghp_", "gho_", "ghu_", "ghs_", "ghr_",  "github_pat_", "glpat-",
+        "sk-",   "sk_",   "rk_",  "ghp_", "gho_", "ghu_", "ghs_", "ghr_",  "github_pat_", "glpat-",
         "xoxb-", "xoxp-", "npm_", "hf_",  "AKIA", "ASIA", "AIza", "pypi-", "eyJ",
     };
     *skip = 0;
@@ -118,7 +120,9 @@ static size_t find_named_value(const char *text, size_t length, size_t *skip)
 char *secret_blank(const char *text)
 {
     static size_t (*const finders[])(const char *, size_t, size_t *) = {
-        find_vendor_token, find_url_password, find_named_value,
+        find_vendor_token,
+        find_url_password,
+        find_named_value,
     };
     cleanup_buf struct buf out = BUF_INIT(SIZE_MAX / 4);
     for (const char *at = text; *at;) {
@@ -143,7 +147,7 @@ bool secret_is_likely(const char *name, const char *value)
         return true;
     if (starts_with(value, "https://"))
         return has_random_run(value); /* a webhook's address is its token */
-    return !is_plain(value) && (is_secret_name(name) || has_random_run(value));
+    return !is_plain(value) && (is_secret_name(name) || (*value != '/' && has_random_run(value)));
 }
 
 /* Elsewhere in a document such a name is often a choice, or names a variable. */
@@ -187,7 +191,8 @@ static void scrub_array(struct secret_scrub *scrub, json_t *array)
 
 static void scrub_object(struct secret_scrub *scrub, json_t *object, const char *name)
 {
-    static const char *const tables[] = { "env", "set", "headers", "http_headers", "query_params", NULL };
+    static const char *const tables[] = { "env",          "set",          "headers",
+                                          "http_headers", "query_params", NULL };
     bool is_table = matches_any(tables, name);
     const char *key;
     json_t *value;

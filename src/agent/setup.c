@@ -58,7 +58,8 @@ int setup_read(struct setup *setup, struct userfile *file, const char *name, str
     if (userfile_read(file, setup->places, path, err) < 0)
         return -1;
     if (file->tainted)
-        setup_notice(setup, "a cell could have written '%s', so no host or key in it is used", path);
+        setup_notice(setup, "a cell could have written '%s', so no host or key in it is used",
+                     path);
     return 0;
 }
 
@@ -131,9 +132,9 @@ void setup_add_hooks(const struct setup *setup, json_t *hooks, const char *const
 {
     for (; *events; events++)
         document_append(hooks, *events,
-                        json_pack("{ss s[{ss ss+ si}]}", "matcher", ".*", "hooks", "type", "command",
-                                  "command", INSIDE_PROGRAM " hook ", setup->name, "timeout",
-                                  HOOK_TIMEOUT_S));
+                        json_pack("{ss s[{ss ss+ si}]}", "matcher", ".*", "hooks", "type",
+                                  "command", "command", INSIDE_PROGRAM " hook ", setup->name,
+                                  "timeout", HOOK_TIMEOUT_S));
 }
 
 /* A placeholder looks like a token, and `env.pass` lets a variable in on purpose. */

@@ -18,12 +18,12 @@ struct setup {
     bool defaults_only;
     struct agent_launch *launch; /* NULL while only the preset is wanted */
 
-    json_t *data;       /* presets/agents/NAME.json */
-    char *host_folder;  /* the agent's own folder on the host */
-    char *folder;       /* the same inside, relative to the home */
-    bool folder_moved;  /* a variable names it, inside as well */
-    json_t *variables;  /* from the user's settings; they beat the environment */
-    json_t *documents;  /* what `survey` keeps for `furnish`, by any name */
+    json_t *data;      /* presets/agents/NAME.json */
+    char *host_folder; /* the agent's own folder on the host */
+    char *folder;      /* the same inside, relative to the home */
+    bool folder_moved; /* a variable names it, inside as well */
+    json_t *variables; /* from the user's settings; they beat the environment */
+    json_t *documents; /* what `survey` keeps for `furnish`, by any name */
     json_t *preset;
     struct agent_login *login;
     struct strv placeholders;
