@@ -2,8 +2,8 @@
 #include "mcp/filter.h"
 
 #include "base/digest.h"
-#include "base/jsonc.h"
 #include "base/text.h"
+#include "mcp/json.h"
 #include "mcp/query.h"
 
 enum { JSONRPC_PARSE_ERROR = -32700, JSONRPC_INVALID_PARAMS = -32602 };
@@ -116,51 +116,14 @@ static int find_tools(struct mcp_message *message, struct error *err)
     return 0;
 }
 
-static json_t *load(const char *text, size_t length, json_error_t *problem)
-{
-    const size_t flags = JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL;
-    json_t *root = json_loadb(text, length, flags, problem);
-    /* Schemas name bounds such as 2^64 - 1. */
-    if (!root && json_error_code(problem) == json_error_numeric_overflow)
-        root = json_loadb(text, length, flags | JSON_DECODE_INT_AS_REAL, problem);
-    return root;
-}
-
-/* 0xd800 or 0xdc00 if an escaped surrogate of that half starts here, else 0. */
-static unsigned surrogate_at(const char *text)
-{
-    if (strncasecmp(text, "\\ud", 3) != 0 || text[1] != 'u' || !text[3] || !text[4] || !text[5])
-        return 0;
-    return strchr("89abAB", text[3]) ? 0xd800 : strchr("cdefCDEF", text[3]) ? 0xdc00 : 0;
-}
-
-/* JavaScript writes half a surrogate pair when it cuts a long text, and jansson refuses that. */
-static void replace_lone_surrogates(char *text)
-{
-    while ((text = strchr(text, '\\')) && text[1]) {
-        if (surrogate_at(text) == 0xd800 && surrogate_at(text + 6) == 0xdc00) {
-            text += 12;
-            continue;
-        }
-        if (surrogate_at(text))
-            for (size_t i = 0; i < 4; i++)
-                text[2 + i] = "fffd"[i];
-        text += 2;
-    }
-}
-
 static json_t *load_message(const void *data, size_t length, struct error *err)
 {
-    cleanup_buf struct buf copy = BUF_INIT(MCP_MAX_MESSAGE);
-    buf_put(&copy, data, length);
-    if (copy.overflow) {
+    if (length > MCP_MAX_MESSAGE) {
         error_set(err, 0, "the MCP message is larger than %d MiB", MCP_MAX_MESSAGE >> 20);
         return NULL;
     }
-    cleanup_free char *text = buf_take_text(&copy);
-    replace_lone_surrogates(text);
     json_error_t problem;
-    json_t *root = load(text, length, &problem);
+    json_t *root = mcp_load_json(data, length, &problem);
     /* The library's own words quote the message, which may hold secrets. */
     if (!root && json_error_code(&problem) == json_error_duplicate_key)
         error_set(err, 0, "the MCP message repeats a key at byte %d", problem.position);

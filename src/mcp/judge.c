@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "mcp/query.h"
-#include "policy/glob.h"
 
 enum { MAX_JOBS = 256 };
 
@@ -24,32 +23,6 @@ struct mcp_job {
     struct entry *entries;
     size_t count, next;
 };
-
-static const struct policy_rule *find_rule(const struct policy_list *rules, const char *tool,
-                                           unsigned flags, bool firm_only)
-{
-    POLICY_FOREACH(rule, rules)
-        if (!(firm_only && rule->only_tightens) && glob_match(rule->text, tool, flags))
-            return rule;
-    return NULL;
-}
-
-struct tool_verdict mcp_check_tool(const struct policy *policy, const char *tool)
-{
-    /* Some servers look a tool up in any letter case, so only an allow rule minds it. */
-    const struct policy_steering *rules = &policy->tools;
-    const struct policy_rule *deny = find_rule(&rules->deny, tool, GLOB_FOLD, false);
-    if (deny)
-        return (struct tool_verdict){ POLICY_DENY, deny };
-    const struct policy_rule *allow = find_rule(&rules->allow, tool, 0, false);
-    bool denied_otherwise = !allow && rules->otherwise == POLICY_DENY;
-    const struct policy_rule *ask = find_rule(&rules->ask, tool, GLOB_FOLD, denied_otherwise);
-    if (ask)
-        return (struct tool_verdict){ POLICY_ASK, ask };
-    if (allow)
-        return (struct tool_verdict){ POLICY_ALLOW, allow };
-    return (struct tool_verdict){ rules->otherwise, policy_setting(policy, "tools.otherwise") };
-}
 
 static bool is_call(const struct entry *entry)
 {

@@ -4,15 +4,7 @@
 #include "base/map.h"
 #include "mcp/filter.h"
 #include "mcp/pins.h"
-#include "policy/policy.h"
-
-struct tool_verdict {
-    enum policy_decision decision;
-    const struct policy_rule *rule; /* never NULL */
-};
-
-/* `tool` is "SERVER/TOOL". No I/O. */
-struct tool_verdict mcp_check_tool(const struct policy *policy, const char *tool);
+#include "mcp/rules.h"
 
 /* A question or a decision. `subject` is "SERVER/TOOL"; a question about a changed definition
  * adds the digest, so that no answer about anything else covers it. */
