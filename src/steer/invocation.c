@@ -124,7 +124,7 @@ static void add_operand(struct parser *parser, const struct word *word)
     struct invocation *invocation = parser->out;
     bool is_toolchain = word->text[0] == '+' && streq(invocation->program, "cargo");
     *ARRAY_PUSH(invocation->operands, invocation->operand_count) =
-        (struct invocation_operand){ *word, parser->after_unknown_option || is_toolchain };
+        (struct invocation_operand){ *word, parser->after_unknown_option || is_toolchain, invocation->splits };
     parser->after_unknown_option = false;
     if (invocation->operand_count == 1)
         invocation->subsyntax = syntax_find(invocation->program, word->text);
@@ -282,7 +282,7 @@ static bool has_operands(const struct comparison *c)
         const struct invocation_operand *given = &c->given->operands[i];
         const char *wanted = c->wanted->operands[found].word.text;
         bool is_known = given->word.kind == WORD_KNOWN;
-        if (c->hopeful && may_become_option(&given->word))
+        if (c->hopeful && (given->follows_unknown || may_become_option(&given->word)))
             return true;
         if (found < levels ? same_subcommand(c, &given->word, wanted)
                            : same_word(c, &given->word, wanted))

@@ -17,6 +17,7 @@ struct invocation_option {
 struct invocation_operand {
     struct word word;
     bool may_be_value; /* it follows an option of which riegel does not know whether it takes one */
+    bool follows_unknown; /* any number of words may come before it */
 };
 
 /* Borrows the words. */

@@ -13,10 +13,6 @@ bool is_one_of(char c, const char *set)
 char take(struct parser *p)
 {
     uint8_t byte = 0;
-    if (p->work->fuel == 0)
-        fail(p, "it is too involved");
-    else
-        p->work->fuel--;
     return (char)(!p->work->failed && cursor_get_u8(&p->in, &byte) ? byte : 0);
 }
 
@@ -41,6 +37,7 @@ bool descend(struct parser *p)
 {
     if (p->work->depth == SHELL_MAX_DEPTH) {
         fail(p, "it is nested too deeply");
+        p->work->fuel = 0;
         return false;
     }
     p->work->depth++;

@@ -13,7 +13,7 @@ struct shell_work {
     struct shell_script *script;
     const char *home;
     size_t depth;
-    size_t fuel; /* bytes that may still be read; reading "((" twice must not take for ever */
+    size_t fuel; /* bytes that may still be read a second time, as "((" needs */
     bool failed;
 };
 

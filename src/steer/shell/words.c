@@ -208,6 +208,12 @@ static struct bookmark bookmark(const struct parser *p)
 
 static bool go_back(struct parser *p, const struct bookmark *mark)
 {
+    size_t distance = mark->in.left - p->in.left;
+    if (distance >= p->work->fuel) {
+        fail(p, "it is too involved");
+        return false;
+    }
+    p->work->fuel -= distance;
     p->in = mark->in;
     drop_commands(p->work->script, mark->command_count);
     p->work->script->doubt = mark->doubt;
@@ -351,6 +357,13 @@ static void read_part(struct parser *p, struct draft *draft)
     }
 }
 
+static void check_variable(struct parser *p, const char *name, size_t length)
+{
+    cleanup_free char *copy = xstrndup(name, length);
+    if (names_have("BASH_ENV BASH_CMDS BASH_ALIASES PROMPT_COMMAND PS0 PS1 PS4", copy))
+        doubt(p, "it sets a variable that a shell runs");
+}
+
 struct word read_word(struct parser *p, bool *quoted)
 {
     cleanup_draft struct draft draft = DRAFT_INIT;
@@ -364,6 +377,8 @@ struct word read_word(struct parser *p, bool *quoted)
     /* Arithmetic, and builtins that take a variable's name, expand a subscript once more. */
     if (strstr(text, "[$(") || strstr(text, "[`"))
         doubt(p, "it hides a substitution in a subscript");
+    if (strchr(text, '='))
+        check_variable(p, text, strcspn(text, "+[="));
     if (draft.splits || (draft.unknown && draft.is_pattern))
         return (struct word){ WORD_MANY, text };
     enum word_kind kind = draft.unknown ? WORD_ONE : draft.is_pattern ? WORD_PATTERN : WORD_KNOWN;
@@ -382,9 +397,7 @@ bool read_assignment(struct parser *p)
     skip(p, "+");
     if (peek(p, 0) != '=')
         return go_back(p, &start);
-    cleanup_free char *name = xstrndup((const char *)start.in.at, length);
-    if (names_have("BASH_ENV BASH_CMDS BASH_ALIASES PROMPT_COMMAND PS0 PS1 PS4", name))
-        doubt(p, "it sets a variable that a shell runs");
+    check_variable(p, (const char *)start.in.at, length);
     read_word(p, NULL);
     return true;
 }
