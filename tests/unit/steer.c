@@ -184,7 +184,7 @@ TEST(what_cannot_be_resolved_is_never_called_allowed)
 TEST(huge_and_deep_text_is_unresolved_and_no_crash)
 {
     static const char *const units[] = { "$(", "((", "$((", "${", "\"$(", "a=(", "`\\", "eval ",
-                                         "a[",  "env ", "x;",  "case x in x) ", "<(", "{ " };
+                                         "a[$(",  "env ", "x;",  "case x in x) ", "<(", "{ " };
     for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
         cleanup_buf struct buf text = BUF_INIT(1 << 17);
         while (!text.overflow)

@@ -1,0 +1,161 @@
+/* The steering part of a run: sets up the command gate, and records and asks for it and for the
+ * judges of MCP tools. */
+#include "run/steer_state.h"
+
+#include "base/fs.h"
+#include "base/text.h"
+#include "record/event.h"
+#include "run/ask.h"
+#include "run/door.h"
+#include "steer/gate.h"
+
+#define NO_ANSWER "nobody agreed"
+
+static const char *refusal_of(const struct ask_answer *answer)
+{
+    return answer->allowed ? NULL : answer->why && answer->why[0] ? answer->why : NO_ANSWER;
+}
+
+static int on_record(void *context, struct message *message, struct error *err)
+{
+    struct record_event_copy copy;
+    if (!record_event_unpack(&copy, &message->body) || copy.event.kind != RECORD_COMMAND)
+        return error_set(err, 0, "malformed event about a command");
+    run_record(context, &copy.event);
+    return 0;
+}
+
+struct command_question {
+    struct run *run;
+    uint64_t id;
+};
+
+static void on_command_answer(void *context, const struct ask_answer *answer)
+{
+    cleanup_free struct command_question *question = context;
+    char why[GATE_MAX_WHY];
+    text_copy(why, sizeof why, answer->allowed ? "" : refusal_of(answer));
+    cleanup_buf struct buf body = BUF_INIT(CHANNEL_MAX_BODY);
+    buf_put_u64(&body, question->id);
+    buf_put_string(&body, why);
+    /* It fails only when the cell has ended, and then nothing waits. */
+    (void)!channel_send(question->run->steer->gate_fd, GATE_ANSWER, &body);
+}
+
+static int on_ask(void *context, struct message *message, struct error *err)
+{
+    uint64_t id;
+    char subject[GATE_MAX_TEXT];
+    char detail[GATE_MAX_TEXT];
+    char rule[GATE_MAX_TEXT];
+    struct cursor *in = &message->body;
+    if (!cursor_get_u64(in, &id) || !cursor_get_string(in, subject, sizeof subject) ||
+        !cursor_get_string(in, detail, sizeof detail) || !cursor_get_string(in, rule, sizeof rule))
+        return error_set(err, 0, "malformed question about a command");
+    struct command_question *waiting = xmalloc(sizeof *waiting);
+    *waiting = (struct command_question){ context, id };
+    const struct ask_question question = {
+        .kind = ASK_COMMAND, .subject = subject, .detail = detail, .rule = rule
+    };
+    run_ask(context, &question, on_command_answer, waiting);
+    return 0;
+}
+
+static int prepare_gate(struct run *run, struct error *err)
+{
+    static const struct message_rule from_gate[] = {
+        [GATE_RECORD] = { .max_length = RECORD_EVENT_MAX, .handle = on_record },
+        [GATE_ASK] = { .max_length = 8 + 3 * (4 + GATE_MAX_TEXT), .handle = on_ask },
+    };
+    const struct buf *packed = &run->steer->rules.packed;
+    int rules_fd = fs_memory_file(GATE_RULES, packed->data, packed->length);
+    if (rules_fd < 0)
+        return error_set(err, errno, "cannot hand over the command rules");
+    cell_plan_attach(&run->plan, GATE_RULES, rules_fd);
+    int fds[2];
+    if (channel_pair(fds, err) < 0)
+        return -1;
+    cell_plan_attach(&run->plan, GATE_CHANNEL, fds[1]);
+    run->plan.trap_exec = true;
+    run->steer->gate_fd = fds[0];
+
+    cleanup_buf struct buf agent = BUF_INIT(CHANNEL_MAX_BODY);
+    buf_put_string(&agent, run->agent);
+    cleanup_fd int served_fd = fcntl(fds[0], F_DUPFD_CLOEXEC, 0);
+    if (served_fd < 0 || channel_send(fds[0], GATE_AGENT, &agent) < 0)
+        return error_set(err, errno, "cannot set up the command gate");
+    return run_serve(run, take_fd(&served_fd), "the command gate", from_gate, ARRAY_SIZE(from_gate),
+                     err);
+}
+
+static void on_tool_answer(void *context, const struct ask_answer *answer)
+{
+    mcp_judge_resume(context, refusal_of(answer));
+}
+
+static void ask_about_tool(void *context, const struct mcp_matter *matter, struct mcp_job *job)
+{
+    const struct ask_question question = {
+        .kind = ASK_TOOL, .subject = matter->subject, .detail = matter->detail, .rule = matter->rule
+    };
+    run_ask(context, &question, on_tool_answer, job);
+}
+
+static void record_tool(void *context, const struct mcp_matter *matter, bool allowed)
+{
+    run_record(context, &(struct record_event){ .kind = RECORD_TOOL,
+                                                .decision = allowed ? RECORD_ALLOW : RECORD_DENY,
+                                                .target = matter->subject,
+                                                .rule = matter->rule,
+                                                .detail = matter->detail });
+}
+
+/* The verdict is riegel's, but that there was such a call is only the cell's word. */
+static void record_reported_tool(void *context, const struct mcp_matter *matter, bool allowed)
+{
+    cleanup_free char *detail = xasprintf("reported by the cell: %s", matter->detail);
+    record_tool(context, &(struct mcp_matter){ matter->subject, matter->rule, detail }, allowed);
+}
+
+int run_tools_judge(struct run *run, struct cursor query, mcp_answered *callback, void *context,
+                    struct error *err)
+{
+    if (!run->steer)
+        return error_set(err, 0, "the run has ended");
+    return mcp_judge_query(&run->steer->judges[PINS_GATEWAY], query, callback, context, err);
+}
+
+static int prepare(struct run *run, struct error *err)
+{
+    struct run_steer *steer = run->steer = xcalloc(1, sizeof *steer);
+    steer->rules = RULES_INIT;
+    steer->gate_fd = -1;
+    for (enum pins_source source = 0; source < PINS_SOURCES; source++)
+        steer->judges[source] = (struct mcp_judge){
+            .policy = run->policy,
+            .repository_state = run->places.repository_state,
+            .source = source,
+            .ask = ask_about_tool,
+            .record = source == PINS_CELL ? record_reported_tool : record_tool,
+            .context = run,
+        };
+    if (rules_from_policy(&steer->rules, run->policy, err) < 0)
+        return -1;
+    const struct buf *packed = &steer->rules.packed;
+    cell_plan_file(&run->plan, INSIDE_RULES, packed->data, packed->length, 0);
+    run_door_on(run, DOOR_STEER, run_steer_door);
+    return rules_need_gate(&steer->rules) ? prepare_gate(run, err) : 0;
+}
+
+static void finish(struct run *run)
+{
+    cleanup_free struct run_steer *steer = take_ptr(&run->steer);
+    if (!steer)
+        return;
+    for (size_t i = 0; i < ARRAY_SIZE(steer->judges); i++)
+        mcp_judge_free(&steer->judges[i]);
+    rules_free(&steer->rules);
+    close_fd(&steer->gate_fd);
+}
+
+const struct run_part steer_part = { .prepare = prepare, .finish = finish };
