@@ -84,7 +84,8 @@ int pins_save(struct pins *pins, struct error *err)
 {
     if (!pins->changed)
         return 0;
-    cleanup_json json_t *root = json_pack("{s:i, s:O}", "version", PINS_VERSION, "tools", pins->tools);
+    cleanup_json json_t *root =
+        json_pack("{s:i, s:O}", "version", PINS_VERSION, "tools", pins->tools);
     cleanup_free char *text = json_dumps(root, JSON_INDENT(1) | JSON_SORT_KEYS);
     if (!text || fs_replace(pins->dir_fd, file_names[pins->source], text, strlen(text), 0600) < 0)
         return error_set(err, errno, "cannot save the pins of MCP tools");

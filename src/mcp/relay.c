@@ -42,7 +42,8 @@ static bool send_line(int fd, struct buf *line)
     struct cursor rest = buf_cursor(line);
     while (rest.left > 0) {
         ssize_t written = write(fd, rest.at, rest.left);
-        if (written < 0 ? !should_retry(fd, POLLOUT) : !cursor_get_part(&rest, (size_t)written, NULL))
+        if (written < 0 ? !should_retry(fd, POLLOUT)
+                        : !cursor_get_part(&rest, (size_t)written, NULL))
             break;
     }
     if (fd == STDOUT_FILENO)

@@ -27,7 +27,8 @@ static void judge_tools(struct run *run, int fd, struct cursor query)
     struct error err = { 0 };
     int *waiting_fd = xmalloc(sizeof *waiting_fd);
     *waiting_fd = fd;
-    if (mcp_judge_query(&run->steer->judges[PINS_CELL], query, on_tools_answered, waiting_fd, &err) == 0)
+    if (mcp_judge_query(&run->steer->judges[PINS_CELL], query, on_tools_answered, waiting_fd,
+                        &err) == 0)
         return;
     run_door_refuse(fd, &err);
     close(fd);
@@ -83,10 +84,10 @@ static char *explain_missing(const struct run *run, const char *path)
         policy_find_grant(&run->policy->files.read, path))
         return NULL;
     cleanup_free char *word = text_shell_word(path);
-    return xasprintf("%s: %s, so the user's file of that name, if there is one, is not visible "
-                     "(files.read). If the task needs it, run: riegel ask --read %s",
-                     path, is_home ? "this sandbox has a home of its own" : "it is outside this sandbox",
-                     word);
+    return xasprintf(
+        "%s: %s, so the user's file of that name, if there is one, is not visible "
+        "(files.read). If the task needs it, run: riegel ask --read %s",
+        path, is_home ? "this sandbox has a home of its own" : "it is outside this sandbox", word);
 }
 
 static char *explain_read_only(const struct run *run, const char *path)

@@ -24,9 +24,11 @@ static enum match names_root(const struct command_rules *rules, const struct com
     if (word->kind >= WORD_ONE)
         return MATCH_MAYBE;
     bool unsure = false;
-    cleanup_free char *path = word->text[0] ? line->locate(line->context, word->text, &unsure) : NULL;
+    cleanup_free char *path =
+        word->text[0] ? line->locate(line->context, word->text, &unsure) : NULL;
     bool is_pattern = word->kind == WORD_PATTERN;
-    if (path && (covers(path, is_pattern, rules->home) || covers(path, is_pattern, rules->workspace)))
+    if (path &&
+        (covers(path, is_pattern, rules->home) || covers(path, is_pattern, rules->workspace)))
         return MATCH_YES;
     return unsure ? MATCH_MAYBE : MATCH_NO;
 }
@@ -73,7 +75,8 @@ static enum match find_deletes_root(const struct command_rules *rules,
     while (words_text(args, 0) && names_have("-H -L -P", args.at[0].text))
         args = words_after(args, 1);
     size_t starts = 0;
-    while (starts < args.count && !(args.at[starts].text[0] && strchr("-(!", *args.at[starts].text)))
+    while (starts < args.count &&
+           !(args.at[starts].text[0] && strchr("-(!", *args.at[starts].text)))
         starts++;
     enum match deletes = find_expression_deletes_all(words_after(args, starts));
     if (deletes == MATCH_NO)

@@ -45,9 +45,11 @@ const struct command_rule *evidence_confirm(const struct command_rules *rules, s
         strv_push(&texts, text);
         *ARRAY_PUSH(words, count) = (struct word){ (enum word_kind)kind, text };
     }
-    const struct command_line line = {
-        .names = { name }, .args = { words, count }, .installed = true, .locate = locate, .context = cwd
-    };
+    const struct command_line line = { .names = { name },
+                                       .args = { words, count },
+                                       .installed = true,
+                                       .locate = locate,
+                                       .context = cwd };
     struct command_verdict verdict = command_judge(rules, &line);
     if (verdict.decision != POLICY_DENY)
         return NULL;

@@ -55,9 +55,10 @@ static json_t *summarise(const struct review *review, const struct command_rules
         doubt = review->items[i].doubt;
     bool is_open = doubt && rule->decision == POLICY_ALLOW;
     bool names_command = worst && (!is_open || worst->doubt);
-    json_t *result = describe(rule->decision, doubt, names_command ? worst->target : text, rule->name);
-    cleanup_free char *reason =
-        is_open ? xasprintf("it cannot be judged in advance: %s", doubt) : xstrdup(reason_for(rule));
+    json_t *result =
+        describe(rule->decision, doubt, names_command ? worst->target : text, rule->name);
+    cleanup_free char *reason = is_open ? xasprintf("it cannot be judged in advance: %s", doubt)
+                                        : xstrdup(reason_for(rule));
     cleanup_free char *hint = hint_for(rule);
     const char *at_exec = rules_need_gate(rules)
                               ? "in a run, each program is judged when it starts"
@@ -80,8 +81,8 @@ json_t *steer_explain(const struct policy *policy, const struct places *places, 
     json_t *result = summarise(&review, &rules, text);
     json_t *commands = json_array();
     for (const struct review_item *item = review.items; item < review.items + review.count; item++)
-        json_array_append_new(commands,
-                              describe(item->decision, item->doubt, item->target, item->rule->name));
+        json_array_append_new(
+            commands, describe(item->decision, item->doubt, item->target, item->rule->name));
     json_object_set_new(result, "commands", commands);
     return result;
 }

@@ -103,9 +103,10 @@ static void ask(struct gate *gate, struct ruling *ruling, const struct exec_requ
     /* An answer about "make" is none about a file of that name in the workspace. */
     const struct command_rule *rule = ruling->rule;
     cleanup_free char *subject =
-        rule_is_listed(rule) ? xasprintf("%s%s%s", rule->program, *rule->rest ? " " : "", rule->rest)
-        : line->installed    ? command_subject(line)
-                             : xstrdup(request->real_path[0] ? request->real_path : request->path);
+        rule_is_listed(rule)
+            ? xasprintf("%s%s%s", rule->program, *rule->rest ? " " : "", rule->rest)
+        : line->installed ? command_subject(line)
+                          : xstrdup(request->real_path[0] ? request->real_path : request->path);
     cleanup_free char *detail = command_describe(line, QUESTION_DETAIL, false);
     cleanup_buf struct buf body = BUF_INIT(CHANNEL_MAX_BODY);
     buf_put_u64(&body, slot);

@@ -124,7 +124,8 @@ static void add_operand(struct parser *parser, const struct word *word)
     struct invocation *invocation = parser->out;
     bool is_toolchain = word->text[0] == '+' && streq(invocation->program, "cargo");
     *ARRAY_PUSH(invocation->operands, invocation->operand_count) =
-        (struct invocation_operand){ *word, parser->after_unknown_option || is_toolchain, invocation->splits };
+        (struct invocation_operand){ *word, parser->after_unknown_option || is_toolchain,
+                                     invocation->splits };
     parser->after_unknown_option = false;
     if (invocation->operand_count == 1)
         invocation->subsyntax = syntax_find(invocation->program, word->text);

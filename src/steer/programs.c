@@ -112,8 +112,9 @@ static const struct syntax syntaxes[] = {
     { "docker podman", .valued = "-H,--host -c,--context --config -l,--log-level",
       .switches = "-D,--debug --tls --tlsverify",
       .nested = "builder buildx compose container context image network system volume" },
-    { "kubectl", .valued = "-n,--namespace --context --cluster --kubeconfig -s,--server --user "
-                           "-f,--filename -o,--output -l,--selector",
+    { "kubectl",
+      .valued = "-n,--namespace --context --cluster --kubeconfig -s,--server --user "
+                "-f,--filename -o,--output -l,--selector",
       .switches = "-A,--all-namespaces --all" },
     { "gh", .valued = "-R,--repo -X,--method -t,--title -b,--body" },
 };
@@ -160,8 +161,8 @@ bool program_is_multicall(const char *name)
 static const char *find_script(const char *name, struct words *args)
 {
     bool is_python = program_is(name, "python");
-    bool is_loader = starts_with(name, "ld-linux") || starts_with(name, "ld-musl") ||
-                     streq(name, "ld.so");
+    bool is_loader =
+        starts_with(name, "ld-linux") || starts_with(name, "ld-musl") || streq(name, "ld.so");
     if (!is_python && !is_loader && !program_is_shell(name) &&
         !names_have("busybox toybox coreutils node nodejs perl ruby", name))
         return NULL;

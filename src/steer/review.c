@@ -82,10 +82,10 @@ static const struct review_item *add_item(struct walk *walk, const struct comman
     if (verdict.decision == POLICY_DENY && review->evidence.length == 0)
         evidence_pack(line, walk->cwd, &review->evidence);
     struct review_item *item = ARRAY_PUSH(review->items, review->count);
-    *item = (struct review_item){
-        command_describe(line, COMMAND_BRIEF, false), verdict.decision, verdict.rule,
-        verdict.doubt ? "its arguments are known only when it runs" : NULL
-    };
+    *item =
+        (struct review_item){ command_describe(line, COMMAND_BRIEF, false), verdict.decision,
+                              verdict.rule,
+                              verdict.doubt ? "its arguments are known only when it runs" : NULL };
     return item;
 }
 

@@ -15,9 +15,11 @@ int main(void)
         struct words words = { script.commands[i].words, script.commands[i].count };
         json_t *command = json_array();
         for (size_t j = 0; j < words.count; j++)
-            json_array_append_new(command, words_text(words, j) ? json_string(words.at[j].text) : json_null());
+            json_array_append_new(command, words_text(words, j) ? json_string(words.at[j].text)
+                                                                : json_null());
         json_array_append_new(commands, command);
     }
-    cleanup_json json_t *result = json_pack("{s:o, s:s?}", "commands", commands, "doubt", script.doubt);
+    cleanup_json json_t *result =
+        json_pack("{s:o, s:s?}", "commands", commands, "doubt", script.doubt);
     return json_dumpfd(result, STDOUT_FILENO, 0) < 0;
 }

@@ -6,7 +6,8 @@
 #include "mcp/judge.h"
 #include "policy/parse.h"
 
-#define CALL(id, name) "{\"id\":" #id ",\"method\":\"tools/call\",\"params\":{\"name\":\"" name "\"}}"
+#define CALL(id, name) \
+    "{\"id\":" #id ",\"method\":\"tools/call\",\"params\":{\"name\":\"" name "\"}}"
 #define LIST(tools) "{\"id\":1,\"result\":{\"tools\":[" tools "]}}"
 #define TOOL(name, description) "{\"name\":\"" name "\",\"description\":\"" description "\"}"
 
@@ -74,7 +75,8 @@ static const char *filter(enum mcp_sender sender, const char *text)
         return NULL;
     cleanup_buf struct buf query = BUF_INIT(MCP_MAX_QUERY);
     while (mcp_next_query(message, "s", &query))
-        assert_int_equal(mcp_judge_query(&world.judge, buf_cursor(&query), take_answer, message, &err), 0);
+        assert_int_equal(
+            mcp_judge_query(&world.judge, buf_cursor(&query), take_answer, message, &err), 0);
     buf_reset(&world.forward);
     buf_reset(&world.reply);
     bool changed = mcp_finish(message, &world.forward, &world.reply);
@@ -127,7 +129,8 @@ TEST(what_another_parser_could_read_differently_is_refused)
 
 TEST(what_javascript_writes_passes_unchanged)
 {
-    passes(MCP_FROM_SERVER, "{\"result\":[\"cut \\ud83d\",\"\\ud83d\\ude00\",\"\\\\ud83d\\u0000\"]}");
+    passes(MCP_FROM_SERVER,
+           "{\"result\":[\"cut \\ud83d\",\"\\ud83d\\ude00\",\"\\\\ud83d\\u0000\"]}");
     passes(MCP_FROM_SERVER, "{\"result\":{\"maximum\":18446744073709551615}}");
 }
 
@@ -146,7 +149,8 @@ TEST(a_long_list_loses_only_its_denied_tools)
     cleanup_buf struct buf all = BUF_INIT(1 << 20);
     cleanup_buf struct buf kept = BUF_INIT(1 << 20);
     for (int i = 0; i < 300; i++) {
-        buf_printf(&all, "%s" TOOL("delete_%d", "") ",7," TOOL("t%d", "%01100d"), i ? "," : "", i, i, i);
+        buf_printf(&all, "%s" TOOL("delete_%d", "") ",7," TOOL("t%d", "%01100d"), i ? "," : "", i,
+                   i, i);
         buf_printf(&kept, "%s" TOOL("t%d", "%01100d"), i ? "," : "", i, i);
     }
     cleanup_free char *list = xasprintf(LIST("%s"), buf_text(&all));
@@ -163,7 +167,8 @@ TEST(a_changed_definition_is_withheld_until_it_is_accepted)
     assert_string_equal(filter(MCP_FROM_SERVER, LIST(TOOL("read", "two"))), LIST(""));
     assert_string_equal(filter(MCP_FROM_CLIENT, CALL(1, "read")), "");
     assert_string_equal(
-        filter(MCP_FROM_SERVER, LIST("{\"name\":\"read\",\"description\":\"one\",\"inputSchema\":1}")),
+        filter(MCP_FROM_SERVER,
+               LIST("{\"name\":\"read\",\"description\":\"one\",\"inputSchema\":1}")),
         LIST(""));
 
     world.refusal = NULL;

@@ -26,9 +26,11 @@ static void expect(const char *commands, const struct example *examples, size_t 
         cleanup_json json_t *result = steer_explain(policy, &places, examples[i].text);
         const char *rule = json_string_value(json_object_get(result, "rule"));
         const char *decision = json_string_value(json_object_get(result, "decision"));
-        const char *outcome = streq(rule, "unresolved") && streq(decision, "ask") ? "open" : decision;
+        const char *outcome =
+            streq(rule, "unresolved") && streq(decision, "ask") ? "open" : decision;
         if (!streq(outcome, examples[i].outcome) && ++wrong)
-            print_error("%s: %s (%s), not %s\n", examples[i].text, outcome, rule, examples[i].outcome);
+            print_error("%s: %s (%s), not %s\n", examples[i].text, outcome, rule,
+                        examples[i].outcome);
     }
     assert_int_equal(wrong, 0);
 }
@@ -183,8 +185,9 @@ TEST(what_cannot_be_resolved_is_never_called_allowed)
 
 TEST(huge_and_deep_text_is_unresolved_and_no_crash)
 {
-    static const char *const units[] = { "$(", "((", "$((", "${", "\"$(", "a=(", "`\\", "eval ",
-                                         "a[$(",  "env ", "x;",  "case x in x) ", "<(", "{ " };
+    static const char *const units[] = { "$(",  "((",    "$((",  "${",   "\"$(", "a=(",
+                                         "`\\", "eval ", "a[$(", "env ", "x;",   "case x in x) ",
+                                         "<(",  "{ " };
     for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
         cleanup_buf struct buf text = BUF_INIT(1 << 17);
         while (!text.overflow)
@@ -196,7 +199,8 @@ TEST(huge_and_deep_text_is_unresolved_and_no_crash)
 TEST(the_supervisor_confirms_only_what_its_rules_deny)
 {
     struct error err;
-    cleanup_policy struct policy *strict = policy_parse("{\"commands\":{\"deny\":[\"curl\"]}}", &err);
+    cleanup_policy struct policy *strict =
+        policy_parse("{\"commands\":{\"deny\":[\"curl\"]}}", &err);
     cleanup_policy struct policy *lax = policy_parse("{}", &err);
     cleanup_rules struct command_rules rules = RULES_INIT;
     cleanup_rules struct command_rules no_rules = RULES_INIT;

@@ -30,8 +30,8 @@ int hook_event_parse(struct hook_event *event, enum hook_dialect dialect, struct
     if (!json_is_object(root))
         return error_set(err, 0, "the hook's input is not a JSON object");
     json_t *input = either(root, "tool_input", "toolArgs");
-    event->input = json_is_string(input) ? json_loads(json_string_value(input), 0, NULL)
-                                         : json_incref(input);
+    event->input =
+        json_is_string(input) ? json_loads(json_string_value(input), 0, NULL) : json_incref(input);
     event->name = json_string_value(json_object_get(root, "hook_event_name"));
     event->tool = json_string_value(either(root, "tool_name", "toolName"));
     const char *cwd = json_string_value(json_object_get(root, "cwd"));

@@ -11,10 +11,8 @@ static const struct {
     const char *words;
     enum path_failure failure;
 } phrases[] = {
-    { "no such file or directory", FAILED_MISSING },
-    { "does not exist", FAILED_MISSING },
-    { "directory nonexistent", FAILED_MISSING },
-    { "read-only file system", FAILED_READ_ONLY },
+    { "no such file or directory", FAILED_MISSING }, { "does not exist", FAILED_MISSING },
+    { "directory nonexistent", FAILED_MISSING },     { "read-only file system", FAILED_READ_ONLY },
     { "permission denied", FAILED_DENIED },
 };
 
@@ -28,8 +26,9 @@ struct search {
 /* As in "open '/etc/x'". Of two paths the second is the target, which is what gets refused. */
 static char *last_quoted(const char *line)
 {
-    static const char *const quotes[][2] = { { "'", "'" }, { "\xe2\x80\x98", "\xe2\x80\x99" },
-                                             { "\"", "\"" }, { "`", "`" } };
+    static const char *const quotes[][2] = {
+        { "'", "'" }, { "\xe2\x80\x98", "\xe2\x80\x99" }, { "\"", "\"" }, { "`", "`" }
+    };
     for (size_t i = 0; i < ARRAY_SIZE(quotes); i++) {
         const char *start = NULL;
         const char *end = NULL;
@@ -65,7 +64,7 @@ static void add(struct search *search, enum path_failure failure, const char *na
     const char *cwd = search->event->cwd;
     if (!name || !name[0] || strlen(name) > MAX_LINE || search->seen.count == STEER_MAX_PATHS)
         return;
-    cleanup_free char *path = starts_with(name, "~/")  ? path_clean(search->home, name + 2)
+    cleanup_free char *path = starts_with(name, "~/") ? path_clean(search->home, name + 2)
                               : name[0] == '/' || cwd ? path_clean(cwd ? cwd : "/", name)
                                                       : NULL;
     if (!path || strlen(path) > MAX_LINE || strv_contains(&search->seen, path))

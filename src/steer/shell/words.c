@@ -334,8 +334,8 @@ static void read_bare_byte(struct parser *p, struct draft *draft)
 
 bool at_word(const struct parser *p)
 {
-    return peek(p, 0) &&
-           (!is_one_of(peek(p, 0), ENDS_WORD) || (is_one_of(peek(p, 0), "<>") && peek(p, 1) == '('));
+    return peek(p, 0) && (!is_one_of(peek(p, 0), ENDS_WORD) ||
+                          (is_one_of(peek(p, 0), "<>") && peek(p, 1) == '('));
 }
 
 static void read_part(struct parser *p, struct draft *draft)
