@@ -58,7 +58,8 @@ struct flow_hooks {
      * even if the head has not been sent, or judged: the hook must bound what it keeps. While it
      * is not, bytes wait for the head to be sent. After a 101 it gets the raw bytes. */
     void (*body)(struct exchange *x, struct evbuffer *data);
-    /* Also for an empty body. flows[].trailers is filled by then, and may be edited. */
+    /* Also for an empty body, and again when a WebSocket's direction closes. flows[].trailers is
+     * filled by then, and may be edited. */
     void (*end)(struct exchange *x);
     /* After a 101, in place of `body`: one whole, unmasked message or control frame, of at most
      * 32 MiB. Set it before the request head is sent, so that no extension is negotiated. */
@@ -74,10 +75,14 @@ struct flow {
     struct evbuffer *received, *unsent;
     struct websocket_reader *frames;
     int64_t promised; /* the length that the sent head stated */
-    bool paused, head_sent, end_received, end_seen, end_sent, end_written, dropping;
+    bool paused;
+    /* Each part is received, then seen by a hook, then sent, then written to its side. */
+    bool head_received, head_seen, head_sent, head_written;
+    bool end_received, end_seen, end_sent, end_written;
 };
 
 struct net_request;
+struct refusal;
 struct side;
 
 struct exchange {
@@ -93,13 +98,22 @@ struct exchange {
 
     void *inspection;
     void (*release)(struct exchange *x);
+    /* If set, takes the place of the usual 403 for a verdict, once the denial is recorded. It must
+     * end the exchange, now or later. */
+    void (*denied)(struct exchange *x, const struct refusal *refusal);
 
     /* The rest is the transport's. */
     struct side *sides[2]; /* by the direction that each receives */
-    struct route *route;
+    struct pool *pool;     /* in which it waits for a connection */
+    TAILQ_ENTRY(exchange) queue;
+    LIST_ENTRY(exchange) all;
     struct judgement *judgement;
+    struct evbuffer *replay; /* the body so far, while it is small enough to send again */
+    const char *origin_failure;
     struct later step;
-    bool allowed, over, internal, retried;
+    unsigned retries;
+    bool plain_http2; /* the client spoke HTTP/2 without TLS, so the origin does too */
+    bool internal, begun, allowed, denial_due, recorded, upgraded, over, aborted;
 };
 
 /* Asks the policy, and the user if the policy says so. `facts` is what the policy needs to know,
@@ -147,6 +161,7 @@ void exchange_refuse(struct exchange *x, const struct refusal *refusal);
 void exchange_fail(struct exchange *x, int status, const char *why, const char *hint);
 void exchange_abort(struct exchange *x);
 
-/* Records a further event about this request. Repeats are counted. The last two may be NULL. */
-void exchange_record(struct exchange *x, const char *decision, const char *rule,
-                     const char *detail, const char *hint);
+/* Records a further event about this request, under one of the record's decision names. Repeats are
+ * counted. The last three may be NULL. */
+void exchange_record(struct exchange *x, const char *decision, const char *rule, const char *detail,
+                     const char *hint);

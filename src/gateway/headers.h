@@ -40,3 +40,10 @@ must_check bool headers_take(struct headers *headers, struct cursor name, struct
 bool headers_are_full(const struct headers *headers);
 bool headers_are_valid(const struct headers *headers);
 bool header_is_token(struct cursor text);
+bool header_is_value(struct cursor text);
+bool header_lists(const char *value, const char *token);
+
+/* Sets *length to Content-Length, or to -1 without one. Fails unless it is one plain number. */
+must_check bool headers_read_length(const struct headers *headers, int64_t *length);
+/* Removes Host, Content-Length, Expect and the fields that concern one hop only. */
+void headers_drop_transport(struct headers *headers);

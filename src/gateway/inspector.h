@@ -10,8 +10,8 @@ struct policy;
 /* Once, in the confined process, before any traffic. Takes `channel_fd`, whose other end goes to
  * run_credentials_connect. The policy is borrowed for good, and grants may add rules to it. Runs
  * at every launch, so it must be cheap; OpenSSL is fit for use from the first exchange on. */
-must_check int inspect_start(struct event_base *events, const struct policy *policy,
-                             int channel_fd, struct error *err);
+must_check int inspect_start(struct event_base *events, const struct policy *policy, int channel_fd,
+                             struct error *err);
 
 /* For each well-formed request whose host the policy might allow, before any verdict. Returns
  * false to leave it alone. Otherwise it has set hooks, and must now or later call exchange_judge
