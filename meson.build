@@ -106,7 +106,7 @@ executable('riegel-toml', kwargs: toml_program, install: true, install_dir: libe
 if get_option('tests')
   foreach source : run_command(sources, 'tests/unit/*.c', check: true).stdout().split()
     executable(
-      'unit-' + fs.stem(source), source, dependencies: [core, dependency('cmocka')],
+      'unit-' + fs.stem(source), source, generated, dependencies: [core, dependency('cmocka')],
       c_args: '-Wno-conversion',
     )
   endforeach
