@@ -6,7 +6,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "policy/keys.h"
-#include "policy/presets/presets.h"
+#include "preset/preset.h"
 
 const struct flag option_flags[] = {
     { "workspace", 'C', "DIR", "the folder that the cell may change (default: the git top level)" },
@@ -20,7 +20,7 @@ const struct flag option_flags[] = {
     { "unhide", 0, "PATTERN", "show files that are hidden by default, such as .env.test" },
     GRANT_FLAGS,
     { "env", 0, "NAME[=VALUE]", "pass a variable on, or set it" },
-    { "sign", 0, NULL, "let the cell sign commits (not built)" },
+    { "sign", 0, NULL, "let the cell sign commits with your key" },
     { "unattended", 0, NULL, "never ask; what would be a question is denied" },
     { "timeout", 0, "DURATION", "end the run after this long, such as 30m" },
     { "set", 0, "KEY=VALUE", "set any policy key, such as limits.memory=8G" },
@@ -163,6 +163,7 @@ struct preset_context {
     const struct args *args;
     const struct places *places;
     const char *agent;
+    struct strv *warnings;
 };
 
 static json_t *find_preset(void *pointer, const char *name, bool defaults_only, struct error *err)
@@ -174,7 +175,7 @@ static json_t *find_preset(void *pointer, const char *name, bool defaults_only, 
         const struct strv words = { launched ? rest->items + 1 : NULL, launched ? rest->count - 1 : 0 };
         return agent_preset(name, context->places, &words, defaults_only, err);
     }
-    const struct preset_request request = { context->places, defaults_only,
+    const struct preset_request request = { context->places, defaults_only, context->warnings,
                                             context->args->command->starts_run };
     return options_check_preset(name, err) < 0 ? NULL : preset_find(name, &request, err);
 }
@@ -184,11 +185,11 @@ struct policy *options_merge_policy(const struct args *args, const struct places
                                     struct error *err)
 {
     cleanup_policy struct policy *policy = policy_new(places->workspace, places->home);
-    struct preset_context context = { args, places, agent };
-    cleanup_merger struct merger merger = { policy, find_preset, .context = &context };
+    cleanup_merger struct merger merger = { .policy = policy, .find_preset = find_preset };
+    merger.context = &(struct preset_context){ args, places, agent, &merger.warnings };
     cleanup_free char *current = getcwd(NULL, 0);
     const char *cwd = current ? current : places->cwd;
-    if (policy_load_managed(&merger, err) < 0 || policy_load_user(&merger, places, err) < 0 ||
+    if (policy_load_managed(&merger, err) < 0 || policy_load_first_launch(&merger, places, err) < 0 || policy_load_user(&merger, places, err) < 0 ||
         policy_load_project(&merger, places, &report->project, err) < 0 ||
         merge_files(&merger, args, cwd, err) < 0 || merge_flags(&merger, args, cwd, err) < 0 ||
         merge_agent(&merger, agent, err) < 0 || policy_merge_finish(&merger, err) < 0 ||

@@ -32,6 +32,10 @@ static struct policy_rule *read_grant(const struct policy *policy, const struct 
     json_t *text = json_string_nocheck(grant->value);
     cleanup_json json_t *value =
         grant->kind == GRANT_NET_READ ? json_pack("{soss}", "host", text, "methods", "read") : text;
+    if (grant->kind == GRANT_PUBLISH && streq(grant->value, "auto")) {
+        error_set(err, 0, "--publish auto can only be given at launch; name a port");
+        return NULL;
+    }
     struct reader reader = { .policy = policy, .err = err };
     struct policy_rule *rule = read_rule(&reader, policy_key_find(kinds[grant->kind].key), NULL, value);
     if (!rule)

@@ -86,6 +86,7 @@ const struct policy_key policy_keys[] = {
     { AT("record.max_size", record.max_bytes), ONE(SIZE, REST), "how much room records take", WIDENS, NULL, "5G" },
     { "record.sink", 0, ONE(UNBUILT, REST), "where events are also sent", WIDENS },
     { "verify.accept", 0, ONE(UNBUILT, REST), "probes that may stay open", WIDENS },
+    { KEY(supplies), MAP(SUPPLY, REST), "settings files for the cell's tools", WIDENS, .source = KEY_PRESET_ONLY },
 
     { KEY(lock), LIST(KEY, WHOLE), "keys and sections that later layers cannot widen", RESTRICTS, .source = KEY_MANAGED_ONLY },
     { KEY(tiers), LIST(CHOICE, REST), "the permitted tiers", WIDENS, tiers, .source = KEY_MANAGED_ONLY },
@@ -99,7 +100,7 @@ static const struct {
 } not_built[] = {
     { "tier", "container" }, { "tier", "gvisor" },          { "tier", "vm" },
     { "tier", "kubernetes" }, { "image", NULL },            { "kubernetes", NULL },
-    { "git.sign", "true" },  { "network.publish", "auto" }, { "record.sink", NULL },
+    { "record.sink", NULL },
     { "verify.accept", NULL },
 };
 

@@ -31,6 +31,7 @@ enum key_type {
     TYPE_TOOL,
     TYPE_PRESET,
     TYPE_KEY,
+    TYPE_SUPPLY,
     TYPE_UNBUILT,
     KEY_TYPES
 };

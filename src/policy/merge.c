@@ -126,9 +126,9 @@ static int merge_value(struct layer *layer, struct policy_rule **taken, struct e
 }
 
 static int merge_preset(struct merger *merger, const struct policy_rule *rule,
-                        enum policy_layer layer, bool defaults_only, struct error *err)
+                        enum policy_layer layer, bool silent, struct error *err)
 {
-    cleanup_json json_t *root = merger->find_preset(merger->context, rule->text, defaults_only, err);
+    cleanup_json json_t *root = merger->find_preset(merger->context, rule->text, layer == LAYER_MANAGED, err);
     if (!root)
         return -1;
     cleanup_free char *label = xasprintf("preset '%s'", rule->text);
@@ -137,16 +137,18 @@ static int merge_preset(struct merger *merger, const struct policy_rule *rule,
                                           .line = rule->origin.line,
                                           .preset = rule->text,
                                           .label = label,
+                                          .silent = silent,
                                           .root = root };
     return policy_merge(merger, &source, err);
 }
 
-static int expand_preset(struct merger *merger, const struct policy_rule *rule, struct error *err)
+static int expand_preset(const struct layer *layer, const struct policy_rule *rule, struct error *err)
 {
+    struct merger *merger = layer->merger;
     if (!merger->find_preset || map_has(&merger->expanded, rule->text))
         return 0;
     map_put(&merger->expanded, rule->text, NULL);
-    return merge_preset(merger, rule, rule->origin.layer, rule->origin.layer == LAYER_MANAGED, err);
+    return merge_preset(merger, rule, rule->origin.layer, layer->source->silent, err);
 }
 
 int policy_merge_own_presets(struct merger *merger, struct error *err)
@@ -179,7 +181,7 @@ static int merge_entry(struct layer *layer, struct policy_rule **taken, struct e
         rule->only_tightens = true;
     }
     policy_store(policy, take_ptr(taken));
-    return rule->key->type == TYPE_PRESET ? expand_preset(layer->merger, rule, err) : 0;
+    return rule->key->type == TYPE_PRESET ? expand_preset(layer, rule, err) : 0;
 }
 
 static int take_rule(void *context, struct policy_rule *given, struct error *err)
@@ -224,7 +226,8 @@ int policy_merge(struct merger *merger, const struct policy_source *source, stru
 {
     struct layer layer = { .merger = merger, .source = source };
     int result = policy_read_source(merger->policy, source, take_rule, &layer, err);
-    warn(&layer);
+    if (!source->silent)
+        warn(&layer);
     strv_free(&layer.untrusted);
     strv_free(&layer.overruled);
     return result;

@@ -15,6 +15,7 @@ struct policy_source {
     const struct jsonc *document; /* for positions; may be NULL */
     json_t *root;
     const char *base_dir; /* for plain paths; NULL for the workspace */
+    bool silent; /* no warning for what is dropped */
     bool untrusted;       /* may only tighten */
     /* Set while a preset's own rules are merged: its name, and the line that named it. */
     const char *preset;

@@ -131,10 +131,16 @@ const struct policy_rule *policy_member(const struct policy *policy, const struc
     return find(policy, key, identity);
 }
 
+/* It names no port, so it is kept beside its list, like a single value. */
+static bool is_publish_auto(const struct policy_rule *rule)
+{
+    return rule->key->type == TYPE_PUBLISH && !rule->port;
+}
+
 const struct policy_rule *policy_counterpart(const struct policy *policy,
                                              const struct policy_rule *rule)
 {
-    if (rule->key->shape == KEY_SINGLE)
+    if (rule->key->shape == KEY_SINGLE || is_publish_auto(rule))
         return policy->store->settings[rule->key - policy_keys];
     cleanup_free char *identity = identity_of(rule);
     return find(policy, rule->key, identity);
@@ -173,10 +179,14 @@ void policy_store(struct policy *policy, struct policy_rule *rule)
     store->owned[store->owned_count++] = rule;
     rule->origin.file = keep_text(policy, rule->origin.file);
     rule->origin.preset = keep_text(policy, rule->origin.preset);
-    if (rule->key->shape != KEY_SINGLE)
+    if (is_publish_auto(rule)) {
+        store->settings[rule->key - policy_keys] = rule;
+        policy->network.publish_auto = true;
+    } else if (rule->key->shape != KEY_SINGLE) {
         add_to_list(policy, rule);
-    else if (rule->key->offset)
+    } else if (rule->key->offset) {
         set_field(policy, rule);
+    }
 }
 
 static void rebuild_net_index(struct policy *policy)
@@ -213,12 +223,11 @@ const struct policy_rule **policy_all_rules(const struct policy *policy)
         xcalloc(policy->store->owned_count + 1, sizeof(struct policy_rule *));
     size_t count = 0;
     for (const struct policy_key *key = policy_keys; key->name; key++) {
-        if (key->shape != KEY_SINGLE) {
+        if (key->shape != KEY_SINGLE)
             POLICY_FOREACH (rule, policy_key_list(policy, key))
                 rules[count++] = rule;
-        } else if (policy->store->settings[key - policy_keys]) {
+        if (policy->store->settings[key - policy_keys])
             rules[count++] = policy->store->settings[key - policy_keys];
-        }
     }
     return rules;
 }

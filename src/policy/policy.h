@@ -127,6 +127,7 @@ struct policy {
         enum policy_decision otherwise;
         enum policy_secrets secrets;
         bool public_addresses; /* the stub resolver answers with addresses that look public */
+        bool publish_auto; /* "auto" is not among the entries of `publish` */
         struct policy_list hosts, ca, forward, publish, sockets;
         struct {
             const char *url; /* NULL if unset; "" for none, whatever the environment says */
@@ -150,6 +151,9 @@ struct policy {
     struct {
         uint64_t keep_ms, max_bytes;
     } record;
+    /* Presets only: settings files for the cell's tools. text: "PRESET:PATH"; value: the content,
+     * in which {{NAME}} stands for a credential's placeholder. */
+    struct policy_list supplies;
     struct policy_list lock, tiers;
 
     struct policy_store *store; /* for src/policy */

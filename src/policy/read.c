@@ -140,14 +140,6 @@ int read_texts(struct reader *reader, const json_t *object, const char *name, te
     return 0;
 }
 
-json_t *json_of_strv(const struct strv *list)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < list->count; i++)
-        json_array_append_new(array, json_string_nocheck(list->items[i]));
-    return array;
-}
-
 int read_argv(struct reader *reader, const json_t *value, struct strv *words)
 {
     if (!json_is_array(value))
@@ -222,12 +214,17 @@ static int read_variables(struct reader *reader, struct policy_rule *rule)
     return read_variable_name(reader, text);
 }
 
-static int read_setting(struct reader *reader, struct policy_rule *rule)
+static int read_supply(struct reader *reader, struct policy_rule *rule)
 {
-    if (read_variable_name(reader, rule->text) < 0 || read_prose(reader, rule) < 0)
+    if (read_prose(reader, rule) < 0)
         return -1;
     rule->value = xstrdup(json_string_value(rule->json));
     return 0;
+}
+
+static int read_setting(struct reader *reader, struct policy_rule *rule)
+{
+    return read_variable_name(reader, rule->text) < 0 ? -1 : read_supply(reader, rule);
 }
 
 static int read_preset(struct reader *reader, struct policy_rule *rule)
@@ -255,7 +252,7 @@ static rule_reader *const readers[KEY_TYPES] = {
     [TYPE_PIN] = read_pin,             [TYPE_PORT] = read_port,
     [TYPE_PUBLISH] = read_publish,     [TYPE_CREDENTIAL] = read_credential,
     [TYPE_COMMAND] = read_command,     [TYPE_TOOL] = read_tool,
-    [TYPE_PRESET] = read_preset,       [TYPE_KEY] = read_key,
+    [TYPE_PRESET] = read_preset,       [TYPE_KEY] = read_key, [TYPE_SUPPLY] = read_supply,
 };
 
 /* A name goes into HTTP headers and logs, so it is short and plain. */

@@ -3,6 +3,7 @@
 
 #include "base/jsonc.h"
 #include "policy/keys.h"
+#include "policy/show.h"
 
 enum { POLICY_MAX_TEXT = 4096, POLICY_MAX_PROSE = 64 * 1024 };
 
@@ -44,7 +45,6 @@ typedef char *text_reader(struct reader *reader, const char *text);
 must_check int read_texts(struct reader *reader, const json_t *object, const char *name,
                           text_reader *read, struct strv *list);
 text_reader read_url_pattern, read_host_pattern;
-json_t *json_of_strv(const struct strv *list);
 
 /* One for each type. They start with rule->json as written, and rule->text set for a member. */
 typedef int rule_reader(struct reader *reader, struct policy_rule *rule);

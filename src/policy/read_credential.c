@@ -21,10 +21,6 @@ static int read_source(struct reader *reader, struct policy_credential *credenti
 {
     /* In the order of enum credential_source. */
     static const char *const names[] = { "env", "file", "command", "", "agent", "value", NULL };
-    if (reader->internal && json_object_get(from, "login")) {
-        json_object_set(from, "agent", json_object_get(from, "login"));
-        json_object_del(from, "login");
-    }
     if (read_object(reader, from, names) < 0)
         return -1;
     if (json_object_size(from) != 1)

@@ -37,6 +37,14 @@ json_t *json_of_text(const char *text)
     return json_string(escaped);
 }
 
+json_t *json_of_strv(const struct strv *list)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(array, json_string_nocheck(list->items[i]));
+    return array;
+}
+
 static json_t *printable_copy(json_t *value) /* NOLINT(misc-no-recursion): depth is bounded */
 {
     if (json_is_string(value))
@@ -81,8 +89,7 @@ json_t *policy_rule_origin(const struct policy_rule *rule)
                      json_of_text(origin->preset));
 }
 
-/* An allow rule that a lock dropped is kept only for its mark. */
-static bool is_in_force(const struct policy_rule *rule)
+bool policy_rule_in_force(const struct policy_rule *rule)
 {
     return !rule->only_tightens || rule->key->effect != KEY_WIDENS;
 }
@@ -108,7 +115,7 @@ json_t *policy_to_json(const struct policy *policy)
     json_t *origins = json_array();
     cleanup_free const struct policy_rule **rules = policy_all_rules(policy);
     for (const struct policy_rule **at = rules; *at; at++) {
-        if (!is_in_force(*at))
+        if (!policy_rule_in_force(*at))
             continue;
         json_t *value = policy_rule_value(*at);
         put_rule(document, *at, value);

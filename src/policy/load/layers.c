@@ -114,6 +114,15 @@ char *policy_user_file(const struct places *places)
     return path_join(places->config_dir, "policy.json");
 }
 
+int policy_load_first_launch(struct merger *merger, const struct places *places, struct error *err)
+{
+    cleanup_free char *path = path_join(places->repository_state, POLICY_FIRST_LAUNCH_FILE);
+    cleanup_buf struct buf text = BUF_INIT(JSONC_MAX_BYTES);
+    if (fs_read(AT_FDCWD, path, &text) < 0)
+        return errno == ENOENT || errno == ENOTDIR ? 0 : cannot_read(path, err);
+    return merge_text(merger, (struct policy_source){ LAYER_USER, path, .silent = true }, &text, err);
+}
+
 int policy_load_user(struct merger *merger, const struct places *places, struct error *err)
 {
     cleanup_free char *path = policy_user_file(places);

@@ -5,9 +5,13 @@
 #include "policy/merge.h"
 
 #define POLICY_MANAGED_DIR "/etc/riegel"
+#define POLICY_FIRST_LAUNCH_FILE "first-launch.json" /* in places->repository_state */
 #define POLICY_PROJECT_FILE ".riegel/policy.json"
 
 must_check int policy_load_managed(struct merger *merger, struct error *err);
+/* What the user chose at the first launch in this repository. What it may not do is dropped in
+ * silence. */
+must_check int policy_load_first_launch(struct merger *merger, const struct places *places, struct error *err);
 must_check int policy_load_user(struct merger *merger, const struct places *places,
                                 struct error *err);
 

@@ -11,9 +11,10 @@ void preset_list(struct strv *names);
 struct preset_request {
     const struct places *places;
     bool defaults_only; /* nothing that the user has set up may choose a host */
+    struct strv *warnings;
     bool remember;      /* what is learned may be kept in the state folder */
 };
 
-/* Returns a new reference in the policy format. err->code is ENOENT if there is no such preset. */
+/* Returns a new reference in the policy format. */
 must_check json_t *preset_find(const char *name, const struct preset_request *request,
                                struct error *err);

@@ -1,0 +1,148 @@
+/* Remembers which repository is "this one". */
+#include "preset/remote.h"
+
+#include "base/fs.h"
+#include "base/jsonc.h"
+#include "base/path.h"
+#include "base/spawn.h"
+#include "base/text.h"
+#include "git/config.h"
+#include "policy/url.h"
+
+#include <ctype.h>
+
+#define RECORD "origin.json"
+
+enum { RECORD_VERSION = 1, GIT_FILE_MAX = 1 << 20, LONGEST_NAME = 400 };
+
+void remote_free(struct remote *remote)
+{
+    free(take_ptr(&remote->name));
+    free(take_ptr(&remote->branch));
+}
+
+/* The name ends up in patterns, so it may hold no wildcard. */
+static char *name_of(const char *text)
+{
+    cleanup_free char *copy = xstrdup(text);
+    char *colon = strchr(copy, ':');
+    if (colon && !strstr(copy, "://"))
+        *colon = '/'; /* git@host:owner/repository */
+    struct error ignored;
+    cleanup_url struct url url = { 0 };
+    if (!colon || url_parse(&url, copy, &ignored) < 0)
+        return NULL;
+    char *path = url.path + strspn(url.path, "/");
+    path[strlen(path) - ends_with(path, "/")] = '\0';
+    path[strlen(path) - (ends_with(path, ".git") ? strlen(".git") : 0)] = '\0';
+    for (const char *at = path; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr("-_./", *at))
+            return NULL;
+    return *path && strlen(path) < LONGEST_NAME ? xasprintf("%s/%s", url.host, path) : NULL;
+}
+
+static bool read_git_file(const struct places *places, const char *name, struct buf *text)
+{
+    cleanup_free char *path = path_join(places->git_common_dir, name);
+    return fs_read(AT_FDCWD, path, text) == 0;
+}
+
+void remote_read(const struct places *places, struct remote *remote)
+{
+    cleanup_buf struct buf text = BUF_INIT(GIT_FILE_MAX);
+    cleanup_git_config struct git_config config = { 0 };
+    if (!places->git_common_dir || !read_git_file(places, "config", &text) ||
+        !git_config_parse(buf_cursor(&text), &config))
+        return;
+    const char *url = git_config_get(&config, "remote.origin.url");
+    remote->name = url ? name_of(url) : NULL;
+    buf_reset(&text);
+    if (!remote->name || !read_git_file(places, "refs/remotes/origin/HEAD", &text))
+        return;
+    struct cursor in = buf_cursor(&text);
+    struct cursor line;
+    char branch[LONGEST_NAME];
+    if (cursor_skip_text(&in, "ref: refs/remotes/origin/") && cursor_get_until(&in, '\n', &line) &&
+        cursor_to_text(line, branch, sizeof branch) && *branch)
+        remote->branch = text_escape(branch);
+}
+
+/* A cell in a folder above may have made the whole repository. */
+static void read_first_sight(const struct places *places, struct remote *remote)
+{
+    cleanup_free char *parent = path_parent(places->workspace);
+    if (!spawn_is_tainted(places, parent))
+        remote_read(places, remote);
+}
+
+static char *copy_of(const json_t *record, const char *key)
+{
+    const char *text = json_string_value(json_object_get(record, key));
+    return text ? xstrdup(text) : NULL;
+}
+
+/* Returns 0 if nothing was written down. */
+static int read_record(const struct places *places, struct remote *remote, struct error *err)
+{
+    cleanup_free char *path = path_join(places->repository_state, RECORD);
+    cleanup_json json_t *record = jsonc_read(path, 0, err);
+    if (!record)
+        return err->code == ENOENT ? 0 : -1;
+    if (json_integer_value(json_object_get(record, "version")) != RECORD_VERSION) {
+        error_set(err, 0, "'%s' was written by a newer riegel", path);
+        return error_hint(err, "update riegel, or run 'riegel policy trust' to write it anew");
+    }
+    remote->name = copy_of(record, "origin");
+    remote->branch = copy_of(record, "branch");
+    return 1;
+}
+
+static int write_record(const struct places *places, const struct remote *remote, struct error *err)
+{
+    cleanup_json json_t *record = json_pack("{si ss? ss?}", "version", RECORD_VERSION, "origin",
+                                            remote->name, "branch", remote->branch);
+    cleanup_free char *text = json_dumps(record, 0);
+    cleanup_fd int folder_fd = places_make_state(places->repository_state, err);
+    if (folder_fd < 0)
+        return -1;
+    if (fs_replace(folder_fd, RECORD, text, strlen(text), 0600) < 0)
+        return error_set(err, errno, "cannot write to '%s'", places->repository_state);
+    return 0;
+}
+
+int remote_recall(const struct places *places, struct remote *remote, struct error *err)
+{
+    struct error problem = { 0 };
+    int found = read_record(places, remote, &problem);
+    if (found == 0)
+        read_first_sight(places, remote);
+    if (found < 0)
+        *err = problem;
+    return found < 0 ? -1 : 0;
+}
+
+int remote_note(const struct places *places, struct error *err)
+{
+    cleanup_free char *path = path_join(places->repository_state, RECORD);
+    if (access(path, F_OK) == 0)
+        return 0;
+    cleanup_remote struct remote remote = { 0 };
+    read_first_sight(places, &remote);
+    return write_record(places, &remote, err);
+}
+
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? streq(a, b) : a == b;
+}
+
+int remote_accept(const struct places *places, struct remote *remote, struct error *err)
+{
+    cleanup_remote struct remote old = { 0 };
+    struct error ignored;
+    (void)read_record(places, &old, &ignored);
+    remote_read(places, remote);
+    if (!remote->name || (same_text(old.name, remote->name) && same_text(old.branch, remote->branch)))
+        return 0;
+    return write_record(places, remote, err) < 0 ? -1 : 1;
+}

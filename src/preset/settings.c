@@ -1,0 +1,169 @@
+/* Learns how the user's tools are set up, from nothing that a cell could have written. */
+#include "base/fs.h"
+#include "base/digest.h"
+#include "base/path.h"
+#include "base/spawn.h"
+#include "base/text.h"
+#include "preset/draft.h"
+
+enum { SETTINGS_MAX_BYTES = 1 << 20, ANSWER_MAX_BYTES = 16 << 10, TOOL_TIMEOUT_MS = 20000 };
+
+const char *draft_getenv(const struct draft *draft, const char *name)
+{
+    const char *value = draft->request->defaults_only ? NULL : getenv(name);
+    return value && *value ? value : NULL;
+}
+
+char *draft_path(const struct draft *draft, const char *variable, const char *fallback)
+{
+    const char *path = variable ? draft_getenv(draft, variable) : NULL;
+    return path && *path == '/' ? xstrdup(path) : path_join(draft->request->places->home, fallback);
+}
+
+static bool is_tainted(const struct places *places, const char *path)
+{
+    cleanup_free char *folder = path_parent(path);
+    cleanup_free char *real_folder = places_resolve(folder);
+    cleanup_free char *real = places_resolve(path);
+    return spawn_is_tainted(places, path) || spawn_is_tainted(places, real_folder) ||
+           spawn_is_tainted(places, real);
+}
+
+char *draft_read(struct draft *draft, const char *path)
+{
+    cleanup_buf struct buf text = BUF_INIT(SETTINGS_MAX_BYTES);
+    strv_add(&draft->read, path);
+    if (draft->request->defaults_only || access(path, F_OK) < 0)
+        return NULL;
+    if (is_tainted(draft->request->places, path)) {
+        draft_warn(draft, "'%s' is passed over, because a cell could have written it", path);
+        draft->saw_tainted = true;
+        return NULL;
+    }
+    if (fs_read_trusted(path, &text) < 0) {
+        draft_warn(draft, "cannot read '%s': %s", path, strerror(errno));
+        return NULL;
+    }
+    return xstrdup(buf_text(&text) + (starts_with(buf_text(&text), "\ufeff") ? 3 : 0));
+}
+
+static char *trim(char *text)
+{
+    text += strspn(text, " \t");
+    size_t length = strlen(text);
+    while (length && strchr(" \t\r", text[length - 1]))
+        length--;
+    bool quoted = length >= 2 && strchr("\"'", *text) && text[length - 1] == *text;
+    text[length - quoted] = '\0';
+    return text + quoted;
+}
+
+void settings_parse(const char *text, json_t *settings)
+{
+    cleanup_strv struct strv lines = { 0 };
+    strv_split(&lines, text, '\n');
+    const char *section = "";
+    cleanup_free char *key = NULL;
+    for (size_t i = 0; i < lines.count; i++) {
+        bool indented = *lines.items[i] == ' ' || *lines.items[i] == '\t';
+        char *line = trim(lines.items[i]);
+        const char *before = key ? json_string_value(json_object_get(settings, key)) : NULL;
+        if (!*line || *line == '#' || *line == ';')
+            continue;
+        if (indented && before && starts_with(line, "http") && strstr(line, "://") == strchr(line, ':')) {
+            json_object_set_new(settings, key, json_sprintf("%s %s", before, line));
+        } else if (*line == '[') {
+            line++;
+            section = trim(strsep(&line, "]"));
+        } else if (strchr(line, '=')) {
+            free(key);
+            key = xasprintf("%s%s%s", section, *section ? "." : "", trim(strsep(&line, "=")));
+            json_object_set_new(settings, key, json_string(trim(line)));
+        }
+    }
+}
+
+void draft_read_settings(struct draft *draft, const char *path, json_t *settings)
+{
+    cleanup_free char *text = draft_read(draft, path);
+    if (text)
+        settings_parse(text, settings);
+}
+
+const char *settings_get(const json_t *settings, const char *key)
+{
+    const char *value = json_string_value(json_object_get(settings, key));
+    return value && *value ? value : NULL;
+}
+
+/* A script's interpreter is looked up on PATH too. */
+static void tool_environment(const struct places *places, const char *const *extra, struct strv *out)
+{
+    cleanup_strv struct strv folders = { 0 };
+    const char *search = getenv("PATH");
+    strv_split(&folders, search ? search : "/usr/bin:/bin", ':');
+    for (size_t i = folders.count; i-- > 0;)
+        if (*folders.items[i] != '/' || is_tainted(places, folders.items[i]))
+            strv_remove(&folders, i);
+    cleanup_free char *joined = strv_join(&folders, ":");
+    strv_push(out, xasprintf("PATH=%s", folders.count ? joined : "/usr/bin:/bin"));
+    strv_push(out, xasprintf("HOME=%s", places->home));
+    for (; *extra; extra++)
+        strv_add(out, *extra);
+}
+
+static void put_state(struct buf *out, const char *path)
+{
+    struct stat status = { 0 };
+    (void)stat(path, &status);
+    buf_printf(out, "%s %ju %jd %jd.%ld\n", path, (uintmax_t)status.st_ino, (intmax_t)status.st_size,
+               (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+/* The first line of a remembered answer: its format, and what it depends on. */
+static char *answer_heading(const struct draft *draft, const char *program)
+{
+    cleanup_buf struct buf state = BUF_INIT(SETTINGS_MAX_BYTES);
+    put_state(&state, program);
+    /* Where npm and pip keep the settings of one installation. */
+    static const char *const beside[] = { "../etc/npmrc", "../pip.conf" };
+    cleanup_free char *folder = path_parent(program);
+    for (size_t i = 0; i < ARRAY_SIZE(beside); i++) {
+        cleanup_free char *path = path_join(folder, beside[i]);
+        put_state(&state, path);
+    }
+    for (size_t i = 0; i < draft->read.count; i++)
+        put_state(&state, draft->read.items[i]);
+    return xasprintf("1 %s\n", digest_of(state.data, state.length).hex);
+}
+
+char *draft_ask_tool(struct draft *draft, const char *const *argv, const char *const *extra)
+{
+    const struct places *places = draft->request->places;
+    struct error ignored;
+    bool may_ask = !draft->request->defaults_only && !draft->saw_tainted;
+    cleanup_free char *program = may_ask ? spawn_find(places, argv[0], &ignored) : NULL;
+    if (!program)
+        return NULL;
+    cleanup_free char *folder = path_join(places->state_dir, "tools");
+    cleanup_free char *file = xasprintf("%s/%s-%.16s", folder, argv[0], digest_of(program, strlen(program)).hex);
+    cleanup_free char *heading = answer_heading(draft, program);
+    cleanup_buf struct buf answer = BUF_INIT(ANSWER_MAX_BYTES);
+    if (fs_read(AT_FDCWD, file, &answer) == 0 && starts_with(buf_text(&answer), heading))
+        return xstrdup(buf_text(&answer) + strlen(heading));
+
+    buf_reset(&answer);
+    buf_put_text(&answer, heading);
+    cleanup_strv struct strv environment = { 0 };
+    tool_environment(places, extra, &environment);
+    const struct spawn spawn = { .path = program, .argv = argv, .own_session = true,
+                                 .envp = (const char *const *)environment.items };
+    int status = spawn_capture(&spawn, NULL, &answer, TOOL_TIMEOUT_MS, &ignored);
+    if (status != 0)
+        buf_truncate(&answer, strlen(heading));
+    /* Failing to remember costs only time. */
+    cleanup_fd int folder_fd = status >= 0 && draft->request->remember ? places_make_state(folder, &ignored) : -1;
+    if (folder_fd >= 0 && fs_replace(folder_fd, path_base(file), answer.data, answer.length, 0600) < 0)
+        draft_warn(draft, "cannot write '%s': %s", file, strerror(errno));
+    return xstrdup(buf_text(&answer) + strlen(heading));
+}
