@@ -10,8 +10,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#pragma weak run_tools_judge
-
 /* The cell can provoke a 401 at will, and each one may run a command or spend a refresh token. */
 enum { REREAD_BURST = 8, REREAD_INTERVAL_MS = 5000 };
 

@@ -13,9 +13,6 @@
 
 #include <event2/event.h>
 
-#pragma weak run_hidden_files
-#define run_hidden_files(run) (run_hidden_files ? run_hidden_files(run) : &(struct hidden_list){ 0 })
-
 enum { MAX_INDEX_BYTES = 512 << 20, MAX_TRACKED_BYTES = 16 << 20, SLICE_MS = 5 };
 
 struct tracked_search {

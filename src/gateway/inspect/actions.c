@@ -35,7 +35,13 @@ static enum progress reject_push(struct inspection *in)
     return STOP;
 }
 
-/* Returns whether the ref is refused. */
+static void on_push_denied(struct exchange *x, const struct refusal *refusal)
+{
+    (void)refusal;
+    reject_push(x->inspection);
+}
+
+/* Returns whether the ref is refused without a question. */
 static bool judge_ref(struct inspection *in, struct push_command *command, int *strictest,
                       bool record)
 {
@@ -43,11 +49,12 @@ static bool judge_ref(struct inspection *in, struct push_command *command, int *
     facts.ref = command->ref;
     facts.deletes_ref = command->deletes;
     struct net_verdict verdict = weigh(in, &facts, strictest);
-    if (verdict.decision == POLICY_DENY)
-        command->refusal = net_verdict_why(inspector.policy, &facts, &verdict);
-    else if (in->push.has_options) /* on GitLab, an option can merge into another branch */
+    /* On GitLab, an option can merge the branch into another. */
+    if (verdict.decision != POLICY_DENY && in->push.has_options)
         command->refusal = xstrdup("a git rule does not allow push options");
-    else
+    else if (verdict.decision != POLICY_ALLOW)
+        command->refusal = net_verdict_why(inspector.policy, &facts, &verdict);
+    if (verdict.decision != POLICY_DENY && !in->push.has_options)
         return false;
     if (record) {
         cleanup_free char *ask = net_verdict_ask(inspector.policy, &facts, &verdict);
@@ -62,6 +69,8 @@ static enum progress judge_push(struct inspection *in)
     size_t refused = 0;
     for (size_t i = 0; i < in->push.count; i++)
         refused += judge_ref(in, &in->push.commands[i], &strictest, refused < MAX_RECORDED_REFS);
+    if (in->push.reports)
+        in->x->denied = on_push_denied;
     if (refused == 0)
         return GO_ON;
     if (in->push.reports)
