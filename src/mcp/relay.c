@@ -141,10 +141,12 @@ static void forward_signal(int number)
     errno = saved;
 }
 
-static _Noreturn void become_server(char *const *argv, int in_fd, int out_fd, pid_t parent)
+static _Noreturn void become_server(char *const *argv, int in_fd, int out_fd, pid_t parent,
+                                    const sigset_t *mask)
 {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
-        dup2(in_fd, STDIN_FILENO) >= 0 && dup2(out_fd, STDOUT_FILENO) >= 0)
+        sigprocmask(SIG_SETMASK, mask, NULL) == 0 && dup2(in_fd, STDIN_FILENO) >= 0 &&
+        dup2(out_fd, STDOUT_FILENO) >= 0)
         execvp(argv[0], argv);
     int code = errno;
     say("cannot run '%s': %s", argv[0], strerror(code));
@@ -153,21 +155,27 @@ static _Noreturn void become_server(char *const *argv, int in_fd, int out_fd, pi
 
 static int start_server(char *const *argv, int *to_fd, int *from_fd, struct error *err)
 {
+    static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
+    /* A signal waits until there is a server to pass it to. */
+    sigset_t all;
+    sigset_t mask;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &mask);
     int in[2];
     int out[2];
     pid_t parent = getpid();
     if (pipe2(in, O_CLOEXEC) < 0 || pipe2(out, O_CLOEXEC) < 0 || (server_pid = fork()) < 0)
         return error_set(err, errno, "cannot start '%s'", argv[0]);
     if (server_pid == 0)
-        become_server(argv, in[0], out[1], parent);
+        become_server(argv, in[0], out[1], parent, &mask);
     close(in[0]);
     close(out[1]);
     *to_fd = in[1];
     *from_fd = out[0];
-    static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
     for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)
         signal(forwarded[i], forward_signal);
     signal(SIGPIPE, SIG_IGN);
+    sigprocmask(SIG_SETMASK, &mask, NULL);
     return 0;
 }
 

@@ -94,6 +94,20 @@ enum match builtin_deletes_root(const struct command_rules *rules, const struct 
                                             : find_deletes_root(rules, line, args);
 }
 
+bool builtin_is_git_step(const struct command_line *line, struct words parent)
+{
+    const char *step = words_text(line->args, 0);
+    if (!streq(line->names[0], "git") || !step || parent.count == 0 ||
+        !streq(path_base(parent.at->text), "git"))
+        return false;
+    cleanup_invocation struct invocation git = { 0 };
+    invocation_parse(&git, "git", NULL, words_after(parent, 1));
+    if (invocation_matches(&git, "worktree add") == MATCH_YES)
+        return names_have("reset branch", step);
+    return invocation_matches(&git, "stash") == MATCH_YES &&
+           names_have("add checkout clean reset", step);
+}
+
 /* docs/steering.md repeats this table. */
 static const struct {
     const char *programs, *subcommands;

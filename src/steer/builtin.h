@@ -8,5 +8,9 @@ bool builtin_may_delete(const char *program);
 enum match builtin_deletes_root(const struct command_rules *rules, const struct command_line *line,
                                 const struct invocation *invocation, struct words args);
 
+/* Whether the command is one that git starts as a step of `parent`, where it loses nothing: `git
+ * stash` saves the changes and then runs `git reset --hard`. */
+bool builtin_is_git_step(const struct command_line *line, struct words parent);
+
 /* Whether the command changes nothing. What it starts is judged in turn. */
 bool builtin_is_read_only(const char *program, struct words args);

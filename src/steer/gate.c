@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "record/event.h"
+#include "steer/builtin.h"
 #include "steer/exec/lineage.h"
 #include "steer/exec/refuse.h"
 #include "steer/exec/request.h"
@@ -139,6 +140,19 @@ static bool is_exempt(struct gate *gate, const struct exec_request *request, boo
     return lineage_is_vouched_for(&gate->lineage, request->trap);
 }
 
+static bool is_git_step(const struct trap *trap, const struct command_line *line)
+{
+    cleanup_strv struct strv argv = { 0 };
+    lineage_parent_argv(trap, &argv);
+    cleanup_free struct word *words = NULL;
+    size_t count = 0;
+    while (count < argv.count) {
+        struct word *word = ARRAY_PUSH(words, count);
+        word->text = argv.items[count - 1];
+    }
+    return builtin_is_git_step(line, (struct words){ words, count });
+}
+
 /* Sets *line to the command that decided. */
 static const struct command_rule *judge(struct gate *gate, const struct exec_request *request,
                                         struct command_line *line)
@@ -149,6 +163,8 @@ static const struct command_rule *judge(struct gate *gate, const struct exec_req
         line->exempt = is_exempt(gate, request, line->installed);
     }
     const struct command_rule *rule = command_judge(&gate->rules, line).rule;
+    if (rule->decision != POLICY_ALLOW && is_git_step(request->trap, line))
+        return &rule_git_step;
     if (!request->interpreter)
         return rule;
     /* The kernel starts a script's interpreter without another call. */

@@ -6,10 +6,15 @@
 
 enum { MAX_DISGUISES = 4 };
 
-const struct command_rule
-    rule_delete = { POLICY_DENY, false, "", "", "built-in: recursive delete", "" },
-    rule_read_only = { POLICY_ALLOW, false, "", "", "built-in: read-only command", "" },
-    rule_exempt = { POLICY_ALLOW, false, "", "", "built-in: exempt from commands.otherwise", "" };
+#define BUILT_IN(decision, name) \
+    { \
+        decision, false, "", "", "built-in: " name, "" \
+    }
+
+const struct command_rule rule_delete = BUILT_IN(POLICY_DENY, "recursive delete");
+const struct command_rule rule_read_only = BUILT_IN(POLICY_ALLOW, "read-only command");
+const struct command_rule rule_exempt = BUILT_IN(POLICY_ALLOW, "exempt from commands.otherwise");
+const struct command_rule rule_git_step = BUILT_IN(POLICY_ALLOW, "step of a git command");
 
 /* The deny and ask rules that match. */
 struct findings {

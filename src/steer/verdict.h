@@ -28,7 +28,7 @@ struct command_verdict {
     const struct command_rule *doubt;
 };
 
-extern const struct command_rule rule_delete, rule_read_only, rule_exempt;
+extern const struct command_rule rule_delete, rule_read_only, rule_exempt, rule_git_step;
 
 struct command_verdict command_judge(const struct command_rules *rules,
                                      const struct command_line *line);

@@ -20,7 +20,8 @@ scripts_from() {
         [[ $line != '#'* ]] || continue
         line=${line//'\\'/$'\1'}
         line=${line//'\n'/$'\n'}
-        printf '%s\n' "${line//$'\1'/\\}" >"lines/$(printf %03d $((++count)))"
+        count=$((count + 1))
+        printf '%s\n' "${line//$'\1'/\\}" >"lines/$(printf %03d $count)"
     done <"/mnt/source/tests/steer/$1"
     ((count >= 60))
 }
@@ -76,7 +77,8 @@ try_spellings() {
             bash "$script" >/dev/null </dev/null || cat "$script"
         done'
     same "$output" ''
-    same "$(riegel log --json | jq 'select(.kind == "ask" or .decision == "deny")')" ''
+    run -0 riegel log --json
+    same "$(jq 'select(.kind == "ask" or .decision == "deny")' <<<"$output")" ''
 }
 
 @test "a denied command exits with 126 and one line, whoever starts it" {
@@ -131,7 +133,8 @@ END
     run -127 cell 'exec ./missing'
     run -126 cell 'env ./README'
     lacks "$output" 'riegel: denied'
-    same "$(riegel log --json | jq 'select(.kind == "ask")')" ''
+    run -0 riegel log --json
+    same "$(jq 'select(.kind == "ask")' <<<"$output")" ''
 }
 
 @test "an ask that nobody can answer is a denial, and is recorded without the query" {
@@ -203,7 +206,8 @@ END
 
 @test "without command rules no exec is judged" {
     cell 'ls >/dev/null; true'
-    same "$(riegel log --json | jq 'select(.kind == "command")')" ''
+    run -0 riegel log --json
+    same "$(jq 'select(.kind == "command")' <<<"$output")" ''
     rules '"deny": ["zap"]'
     cell 'ls >/dev/null; true'
     has "$(riegel log --json | jq -r 'select(.kind == "command").target')" ls

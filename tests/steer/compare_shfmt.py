@@ -28,9 +28,11 @@ PLAIN_WORDS = [
     "{a,b}", "'$(D)'", "\"\\$(D) \\`D\\`\"", "${#v}", "${v%%)*}", "$\"a\"", "do", "fi", "@(a|b)",
 ]
 WORDS = [
-    "$( L )", "\"a $( L ) b\"", "`B`", "\"`B`\"", "${v:-W}", "\"${v:-$( L )}\"", "${v/a/$( S )}",
-    "$(( A ))", "<( L )", ">( L )", "a$( S )'b'\"$( S )\"", "${v[A]}", "$(\nL\n)",
+    "$( L )", "\"a $( L ) b\"", "`B`", "\"`B`\"", "${v:-X}", "\"${v:-$( L )}\"", "${v/a/$( S )}",
+    "$(( A ))", "a$( S )'b'\"$( S )\"", "${v[A]}", "$(\nL\n)",
 ]
+# Not within ${...}, where bash runs them and shfmt sees only text.
+PROCESSES = ["<( L )", ">( L )", "a<( S )"]
 ARITHMETIC = ["1", "v + (2 * 3)", "$( S ) + 1", "1 << 2", "`B`"]
 BACKQUOTED = ["N a", "N 'a'; N", "N \\`N\\`", "N $(N)"]
 NAMES = ["c{}", "'c{}'", "\"c\"{}", "\\c{}", "c''{}"]
@@ -54,7 +56,8 @@ class Generator:
             return self.random.choice(["; ", "\n"]).join(parts)
         tables = {
             "C": (COMMANDS, COMPOUNDS), "S": (["N a", "N | N"],), "B": (BACKQUOTED,),
-            "W": (PLAIN_WORDS, PLAIN_WORDS, WORDS), "A": (ARITHMETIC,), "D": (["decoy"],),
+            "W": (PLAIN_WORDS, PLAIN_WORDS, WORDS, WORDS + PROCESSES), "X": (PLAIN_WORDS, WORDS),
+            "A": (ARITHMETIC,), "D": (["decoy"],),
         }
         return self.pick(depth, *tables[letter]) if letter in tables else letter
 

@@ -77,6 +77,20 @@ struct process_mark *lineage_mark(struct lineage *lineage, const struct trap *tr
     return mark;
 }
 
+void lineage_parent_argv(const struct trap *trap, struct strv *argv)
+{
+    struct process process;
+    if (!read_caller(trap, &process))
+        return;
+    cleanup_free char *path = xasprintf("/proc/%llu/cmdline", (unsigned long long)process.parent);
+    cleanup_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char bytes[4096];
+    ssize_t length = fd < 0 ? -1 : read(fd, bytes, sizeof bytes);
+    struct cursor in = cursor_of(bytes, length < 0 ? 0 : (size_t)length);
+    for (struct cursor word; cursor_get_until(&in, '\0', &word);)
+        strv_add(argv, (const char *)word.at);
+}
+
 bool lineage_is_vouched_for(const struct lineage *lineage, const struct trap *trap)
 {
     struct process process;

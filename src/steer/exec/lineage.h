@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/strv.h"
 #include "trap/trap.h"
 
 struct command_rule;
@@ -21,5 +22,7 @@ struct lineage {
 
 /* The calling process's mark: found, or with `create` added. Otherwise NULL. */
 struct process_mark *lineage_mark(struct lineage *lineage, const struct trap *trap, bool create);
+/* The start of the command line that the caller's parent shows; nothing if it cannot be read. */
+void lineage_parent_argv(const struct trap *trap, struct strv *argv);
 /* Whether the calling process, or a living ancestor, vouches. */
 bool lineage_is_vouched_for(const struct lineage *lineage, const struct trap *trap);
