@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-enum { SMALLEST_PAGE = 4096, STATUS_MAX = 64 * 1024 };
+enum { SMALLEST_PAGE = 4096, STATUS_MAX = 64 * 1024, RECENT_THREADS = 16 };
 
 static struct iovec remote(uint64_t address, size_t length)
 {
@@ -52,17 +52,71 @@ int caller_read_string(const struct trap *trap, uint64_t address, char *out, siz
     return -1;
 }
 
+/* Descriptors for the threads that called last. Each stands for its thread and not for the id: once
+ * that thread is gone, using it fails. */
+struct handles {
+    pid_t tid;
+    int folder_fd, status_fd, pid_fd;
+};
+
+static void forget(struct handles *handles)
+{
+    if (handles->tid) {
+        close_fd(&handles->folder_fd);
+        close_fd(&handles->status_fd);
+        close_fd(&handles->pid_fd);
+    }
+    *handles = (struct handles){ 0, -1, -1, -1 };
+}
+
+static struct handles *handles_of(const struct trap *trap)
+{
+    static struct handles recent[RECENT_THREADS];
+    struct handles *handles = &recent[trap->tid % RECENT_THREADS];
+    if (handles->tid != trap->tid)
+        forget(handles);
+    handles->tid = trap->tid;
+    return handles;
+}
+
+static int open_in_proc(const struct trap *trap, const char *name, int flags)
+{
+    struct handles *handles = handles_of(trap);
+    int fd = handles->folder_fd < 0 ? -1 : openat(handles->folder_fd, name, flags | O_CLOEXEC);
+    if (fd >= 0)
+        return fd;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d", trap->tid);
+    close_fd(&handles->folder_fd);
+    handles->folder_fd = open(path, O_PATH | O_CLOEXEC);
+    return handles->folder_fd < 0 ? -1 : openat(handles->folder_fd, name, flags | O_CLOEXEC);
+}
+
+int caller_get_cwd(const struct trap *trap)
+{
+    return open_in_proc(trap, "cwd", O_PATH);
+}
+
+/* Reads as much of the caller's status as the buffer holds. */
 static int read_status(const struct trap *trap, struct buf *status)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/status", trap->tid);
-    return fs_read_trusted(path, status);
+    struct handles *handles = handles_of(trap);
+    uint8_t *space = buf_extend(status, status->max);
+    ssize_t got = handles->status_fd < 0 ? -1 : pread(handles->status_fd, space, status->max, 0);
+    if (got < 0) {
+        close_fd(&handles->status_fd);
+        handles->status_fd = open_in_proc(trap, "status", O_RDONLY);
+        got = handles->status_fd < 0 ? -1 : pread(handles->status_fd, space, status->max, 0);
+    }
+    buf_truncate(status, got < 0 ? 0 : (size_t)got);
+    return got < 0 ? -1 : 0;
 }
 
 static bool status_field(const struct buf *status, const char *field, int base, uint64_t *value)
 {
     /* The kernel escapes line feeds in the one field that a process chooses, its name. */
-    cleanup_free char *label = xasprintf("\n%s:", field);
+    char label[32];
+    snprintf(label, sizeof label, "\n%s:", field);
     const char *found = strstr(buf_text(status), label);
     if (found)
         *value = strtoull(found + strlen(label), NULL, base);
@@ -85,13 +139,22 @@ int caller_umask(const struct trap *trap, uint64_t *mask)
 
 int caller_get_fd(const struct trap *trap, int fd)
 {
+    struct handles *handles = handles_of(trap);
+    int copy = handles->pid_fd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, handles->pid_fd, fd, 0);
+    if (copy >= 0)
+        return copy;
+    close_fd(&handles->pid_fd);
+    handles->pid_fd = (int)syscall(SYS_pidfd_open, trap->tid, 0);
+    if (handles->pid_fd < 0)
+        handles->pid_fd = (int)syscall(SYS_pidfd_open, trap->tid, O_EXCL /* PIDFD_THREAD */);
+    if (handles->pid_fd >= 0)
+        return (int)syscall(SYS_pidfd_getfd, handles->pid_fd, fd, 0);
+
     /* Before Linux 6.9 only the first thread of a process has a pidfd. */
-    cleanup_fd int pid_fd = (int)syscall(SYS_pidfd_open, trap->tid, 0);
-    if (pid_fd < 0)
-        pid_fd = (int)syscall(SYS_pidfd_open, trap->tid, O_EXCL /* PIDFD_THREAD */);
     uint64_t process;
-    if (pid_fd < 0 && caller_status(trap, "Tgid", 10, &process) == 0)
-        pid_fd = (int)syscall(SYS_pidfd_open, (pid_t)process, 0);
+    if (caller_status(trap, "Tgid", 10, &process) < 0)
+        return -1;
+    cleanup_fd int pid_fd = (int)syscall(SYS_pidfd_open, (pid_t)process, 0);
     return pid_fd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, pid_fd, fd, 0);
 }
 

@@ -13,6 +13,9 @@ must_check int caller_read_string(const struct trap *trap, uint64_t address, cha
 /* Returns a duplicate of one of the caller's descriptors. */
 must_check int caller_get_fd(const struct trap *trap, int fd);
 
+/* Returns the caller's current folder, opened with O_PATH. */
+must_check int caller_get_cwd(const struct trap *trap);
+
 /* A number from the caller's /proc status, such as "Tgid" in base 10 or "Umask" in base 8. */
 must_check int caller_status(const struct trap *trap, const char *field, int base, uint64_t *value);
 

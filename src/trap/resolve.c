@@ -49,11 +49,7 @@ static int open_folder(int dir_fd, const char *path)
 
 int resolve_start(const struct trap *trap, int dir_fd)
 {
-    if (dir_fd != AT_FDCWD)
-        return caller_get_fd(trap, dir_fd);
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/cwd", trap->tid);
-    return open(path, O_PATH | O_CLOEXEC);
+    return dir_fd == AT_FDCWD ? caller_get_cwd(trap) : caller_get_fd(trap, dir_fd);
 }
 
 static int prepend(struct walk *walk, const char *target)

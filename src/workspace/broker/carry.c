@@ -159,13 +159,10 @@ int carry_take(struct call *call)
     /* First all that can fail without harm. */
     for (size_t i = 0; i < call->carried_count; i++) {
         struct carried *file = &call->carried[i];
-        struct stat status;
-        file->fd = fs_open(AT_FDCWD, file->path, O_PATH | O_NOFOLLOW, 0);
-        if (file->fd < 0 || fstat(file->fd, &status) < 0)
-            return -EXDEV;
-        if (!S_ISLNK(status.st_mode) &&
-            (!S_ISREG(status.st_mode) || access(fs_fd_link(file->fd).path, R_OK) < 0))
-            return -EACCES;
+        cleanup_fd int fd = fs_open(AT_FDCWD, file->path, O_PATH | O_NOFOLLOW, 0);
+        file->fd = fd < 0 ? -1 : content_reopen(fd);
+        if (file->fd < 0)
+            return errno == EMFILE ? -EXDEV : -errno;
     }
     for (size_t i = 0; i < call->carried_count; i++) {
         PLACE(place);
@@ -189,7 +186,7 @@ static void put_back(struct call *call, const struct carried *file)
         result =
             find_carried(call, path, S_ISLNK(status.st_mode) ? NAME_SYMLINK : NAME_FILE, &place);
     if (result == 0)
-        result = content_put(call, &place, file->fd);
+        result = content_put_opened(call, &place, file->fd);
     if (result != 0)
         host_deny_because(call->broker, -result, path, "held", strerror(-result),
                           "the file was lost when its folder changed; see `riegel undo`");

@@ -160,22 +160,33 @@ int content_put_symlink(struct call *call, const struct place *place, const char
     return put(call, place, &(struct content){ .link = text, .fd = -1 });
 }
 
-int content_put(struct call *call, const struct place *place, int fd)
+int content_reopen(int fd)
 {
-    struct content content = { .fd = -1 };
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return -1;
+    if (S_ISLNK(status.st_mode))
+        return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    errno = EACCES;
+    return S_ISREG(status.st_mode) ? open(fs_fd_link(fd).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+}
+
+int content_put_opened(struct call *call, const struct place *place, int fd)
+{
+    struct content content = { .fd = fd };
+    char text[PATH_MAX] = "";
     if (fstat(fd, &content.status) < 0)
         return -errno;
-    if (S_ISLNK(content.status.st_mode)) {
-        char text[PATH_MAX] = "";
-        return readlinkat(fd, "", text, sizeof text - 1) < 0
-                   ? -errno
-                   : content_put_symlink(call, place, text);
-    }
-    if (!S_ISREG(content.status.st_mode))
-        return host_deny(call->broker, place->path, &place->verdict, "create a special file");
-    cleanup_fd int readable_fd = open(fs_fd_link(fd).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    content.fd = readable_fd;
-    return readable_fd < 0 ? -errno : put(call, place, &content);
+    if (!S_ISLNK(content.status.st_mode))
+        return put(call, place, &content);
+    return readlinkat(fd, "", text, sizeof text - 1) < 0 ? -errno
+                                                         : content_put_symlink(call, place, text);
+}
+
+int content_put(struct call *call, const struct place *place, int fd)
+{
+    cleanup_fd int opened_fd = content_reopen(fd);
+    return opened_fd < 0 ? -errno : content_put_opened(call, place, opened_fd);
 }
 
 int content_remove(struct call *call, const struct place *place)

@@ -192,6 +192,9 @@ must_check int content_open(const struct place *place);
 must_check int content_hold(struct call *call, const struct place *place);
 /* Gives a name of any class a copy of this file or symlink. */
 must_check int content_put(struct call *call, const struct place *place, int fd);
+/* The same in two steps, between which the file may lose its name. The first gives -1 and errno. */
+must_check int content_reopen(int fd);
+must_check int content_put_opened(struct call *call, const struct place *place, int fd);
 must_check int content_put_symlink(struct call *call, const struct place *place, const char *text);
 must_check int content_remove(struct call *call, const struct place *place);
 /* Sends the gated files that the cell has finished writing through the gate. */
