@@ -96,8 +96,6 @@ static int on_remember(void *context, struct message *message, struct error *err
     return run_broker_reply(run, noted ? 0 : EIO, NULL, NULL, 0, err);
 }
 
-#pragma weak run_ask
-
 static void on_answer(void *context, const struct ask_answer *answer)
 {
     *(int *)context = answer->allowed ? 0 : EPERM;
@@ -116,9 +114,8 @@ static int on_may_delete(void *context, struct message *message, struct error *e
     int *code = entry->value;
     if (!code) {
         code = entry->value = xmalloc(sizeof *code);
-        *code = run_ask ? EAGAIN : EPERM;
-        if (run_ask)
-            run_ask(
+        *code = EAGAIN;
+        run_ask(
                 run,
                 &(struct ask_question){ ASK_DELETE, subject, detail, .rule = "workspace.delete" },
                 on_answer, code);
@@ -181,8 +178,8 @@ static int add_shim(struct run *run, struct error *err)
 {
     static const char inside[] = INSIDE_DIR "/lib/riegel-shim.so";
     static const char list[] = "/etc/ld.so.preload";
-    cleanup_free char *shim = places_own_file(path_base(inside), err);
-    if (!shim)
+    cleanup_free char *shim = places_own_file("src/preload/riegel-shim.so", err); /* not installed */
+    if (!shim && !(shim = places_own_file(path_base(inside), err)))
         return -1;
     cleanup_buf struct buf libraries = BUF_INIT(CHANNEL_MAX_BODY);
     if (fs_read_trusted(list, &libraries) < 0)
