@@ -24,6 +24,7 @@ bool agent_is_name(const char *word)
 static void setup_free(struct setup *setup)
 {
     strv_free(&setup->args);
+    strv_free(&setup->flags);
     strv_free(&setup->placeholders);
     free(setup->host_folder);
     free(setup->folder);
@@ -172,13 +173,17 @@ int agent_prepare(struct agent_launch *launch, struct error *err)
     if (agent->furnish(&setup, err) < 0 || copy_plain_settings(&setup, err) < 0 ||
         copy_trees(&setup, err) < 0)
         return -1;
+    for (size_t i = 0; i < setup.flags.count; i++)
+        strv_add(&launch->args, setup.flags.items[i]);
+    for (size_t i = 0; i < setup.args.count; i++)
+        strv_add(&launch->args, setup.args.items[i]);
     launch->login = take_ptr(&setup.login);
     return home_save_ledger(&setup.home, err);
 }
 
 void agent_launch_free(struct agent_launch *launch)
 {
-    strv_free(&launch->flags);
+    strv_free(&launch->args);
     strv_free(&launch->covered);
     json_decref(launch->variables);
     json_decref(launch->files);

@@ -34,7 +34,7 @@ struct agent_launch {
     void *context;
 
     /* What the cell needs. */
-    struct strv flags;         /* to go before the user's words */
+    struct strv args;          /* what follows the program's name */
     json_t *variables;         /* name -> value */
     json_t *files;             /* path -> the content of a read-only file */
     struct strv covered;       /* host folders to cover */

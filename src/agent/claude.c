@@ -115,14 +115,14 @@ static int refuse_other_providers(const struct setup *setup, struct error *err)
     return 0;
 }
 
-/* The switches, and the members named in `keys`. */
+/* The switches and counters, and the members named in `keys`. */
 static json_t *pick(json_t *object, const json_t *keys)
 {
     json_t *picked = json_object();
     const char *key;
     json_t *value;
     json_object_foreach (object, key, value)
-        if (json_is_boolean(value) || document_lists(keys, key))
+        if (json_is_boolean(value) || json_is_number(value) || document_lists(keys, key))
             json_object_set(picked, key, value);
     return picked;
 }

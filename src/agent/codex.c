@@ -340,9 +340,33 @@ static void fit_settings(struct setup *setup, json_t *settings, const char *what
     setup_scrub(setup, settings, what);
 }
 
+/* Codex would answer a flag that its managed file overrules by falling back to its strictest
+ * sandbox. So such flags go, unless the user counts on one to prevent writing. */
+static int drop_sandbox_flags(struct setup *setup, struct error *err)
+{
+    struct strv *args = &setup->args;
+    bool can_write = setup->launch->policy->workspace.mode != MODE_READ_ONLY;
+    for (size_t first = 0, last = 0; first < args->count && !streq(args->items[first], "--");
+         first = last) {
+        const char *mode = flag_value(args, &last, "-s", "--sandbox");
+        last++;
+        if (mode && streq(mode, "read-only") && can_write) {
+            error_set(err, 0, "codex's own sandbox cannot run in a cell, so it cannot be read-only");
+            return error_hint(err, "use: riegel --mode read-only codex");
+        }
+        while (mode && last > first)
+            strv_remove(args, --last);
+    }
+    const char *mode = member_text(setup->documents, "effective", "sandbox_mode");
+    if (mode && streq(mode, "read-only") && can_write)
+        setup_notice(setup, "codex's sandbox_mode \"read-only\" has no effect in a cell; use "
+                            "riegel's --mode read-only");
+    return 0;
+}
+
 static int furnish(struct setup *setup, struct error *err)
 {
-    if (furnish_managed(setup, err) < 0)
+    if (drop_sandbox_flags(setup, err) < 0 || furnish_managed(setup, err) < 0)
         return -1;
     setup_add_flag(setup, "--no-daemon");
     json_t *settings = member(setup->documents, SYSTEM_FILE);

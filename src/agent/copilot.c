@@ -222,7 +222,7 @@ static int furnish_hooks(struct setup *setup, struct error *err)
     cleanup_json json_t *plugin = json_pack("{ss ss}", "name", "riegel", "hooks", "hooks.json");
     setup_add_document(setup, OWN_FOLDER "/plugin.json", plugin);
     setup_add_document(setup, OWN_FOLDER "/hooks.json", file);
-    strv_add(&setup->launch->flags, "--plugin-dir=" OWN_FOLDER);
+    strv_add(&setup->flags, "--plugin-dir=" OWN_FOLDER);
     return 0;
 }
 

@@ -67,7 +67,7 @@ static void unpack(const struct places *places, const char *program, const char 
     cleanup_free char *where = xasprintf("COPILOT_PKG_CACHE_HOME=%s", cache);
     const struct spawn spawn = {
         .path = program,
-        .argv = (const char *[]){ "copilot", "--no-auto-update", "--binary-version", NULL },
+        .argv = (const char *[]){ "copilot", "--no-auto-update", "--version", NULL },
         .envp =
             (const char *[]){ search, where, "HOME=/nonexistent", "COPILOT_OFFLINE=true", NULL },
         .own_session = true,

@@ -113,7 +113,7 @@ void setup_set_variable(struct setup *setup, const char *name, const char *value
 void setup_add_flag(struct setup *setup, const char *flag)
 {
     if (!setup_has_flag(setup, flag))
-        strv_add(&setup->launch->flags, flag);
+        strv_add(&setup->flags, flag);
 }
 
 void setup_add_document(struct setup *setup, const char *path, json_t *document)

@@ -14,7 +14,8 @@
 struct setup {
     const char *name;
     const struct places *places;
-    struct strv args; /* the user's words */
+    struct strv args;  /* the user's words */
+    struct strv flags; /* riegel's, which go before them */
     bool defaults_only;
     struct agent_launch *launch; /* NULL while only the preset is wanted */
 

@@ -37,16 +37,14 @@ static char *disguise(void *run, const char *shape)
 }
 
 /* By its full path, since the cell's PATH may lead to a program that an earlier run left behind. */
-static void plan_command(struct run *run, const struct strv *flags)
+static void plan_command(struct run *run, const struct strv *args)
 {
     struct error ignored;
     char *program = spawn_find(&run->places, run->agent, &ignored);
     struct strv argv = { 0 };
     strv_push(&argv, program ? program : xstrdup(run->agent));
-    for (size_t i = 0; i < flags->count; i++)
-        strv_add(&argv, flags->items[i]);
-    for (size_t i = 1; i < run->plan.argv.count; i++)
-        strv_add(&argv, run->plan.argv.items[i]);
+    for (size_t i = 0; i < args->count; i++)
+        strv_add(&argv, args->items[i]);
     strv_free(&run->plan.argv);
     run->plan.argv = argv;
 }
@@ -98,7 +96,7 @@ static int prepare(struct run *run, struct error *err)
     };
     if (agent_prepare(&state->launch, err) < 0)
         return -1;
-    plan_command(run, &state->launch.flags);
+    plan_command(run, &state->launch.args);
     plan_files(&run->plan, &state->launch);
     close_token_endpoints(run);
     if (state->launch.login)
