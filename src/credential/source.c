@@ -95,6 +95,15 @@ static char *trusted_search_path(const struct places *places, const char *search
     return xasprintf("PATH=%s", joined);
 }
 
+/* Such as a PYTHONPATH or GIT_DIR that direnv has set. */
+static bool leads_into(const char *entry, const char *folder)
+{
+    for (const char *at = entry; (at = strstr(at, folder)); at++)
+        if (strchr("/: ", at[strlen(folder)]))
+            return true;
+    return false;
+}
+
 static char *find_program(const struct places *places, const struct strv *command,
                           struct error *err)
 {
@@ -123,7 +132,7 @@ static int launch_prepare(struct launch *launch, const struct places *places,
     for (char **entry = environ; *entry; entry++)
         if (starts_with(*entry, "PATH="))
             strv_push(&launch->environment, trusted_search_path(places, *entry + strlen("PATH=")));
-        else if (!starts_with(*entry, "PWD=") && !starts_with(*entry, "OLDPWD="))
+        else if (!starts_with(*entry, "PWD=") && !leads_into(*entry, places->workspace))
             strv_add(&launch->environment, *entry);
     launch->spawn = (struct spawn){
         .path = launch->path,

@@ -108,12 +108,25 @@ static void take_out_of_environment(struct run *run, const char *value, const ch
     }
 }
 
+/* What people give a local server that wants no key. Redacting these would garble ordinary text. */
+static bool is_dummy(const char *value)
+{
+    static const char *const words[] = { "anything", "changeme", "lm-studio", "localhost", "not-needed",
+        "password", "placeholder", "whatever" };
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+        if (strcasecmp(value, words[i]) == 0)
+            return true;
+    return false;
+}
+
 void secret_add(struct run *run, enum secret_kind kind, const char *name, const char *value,
                 const char *placeholder)
 {
     struct run_credentials *state = state_of(run);
-    if (strlen(value) < SECRET_MIN_LENGTH || strlen(value) > SECRET_MAX_LENGTH)
+    if (strlen(value) < SECRET_MIN_LENGTH || strlen(value) > SECRET_MAX_LENGTH || is_dummy(value))
         return;
+    if (kind == SECRET_CREDENTIAL)
+        take_out_of_environment(run, value, placeholder);
     for (size_t i = 0; i < state->secret_count; i++)
         if (state->secrets[i].kind <= kind && streq(state->secrets[i].value, value))
             return;
@@ -125,8 +138,6 @@ void secret_add(struct run *run, enum secret_kind kind, const char *name, const 
     buf_put_string(&message, placeholder && strlen(placeholder) == strlen(value) ? placeholder : "");
     send_to_gateway(run, INSPECT_SECRET, &message);
     *ARRAY_PUSH(state->secrets, state->secret_count) = (struct known_secret){ kind, xstrdup(value) };
-    if (kind == SECRET_CREDENTIAL)
-        take_out_of_environment(run, value, placeholder);
 }
 
 void run_secret_add(struct run *run, const char *name, const char *value)
@@ -434,10 +445,12 @@ int run_credentials_connect(struct run *run, int fd, struct error *err)
     return outbox_open(&state->outbox, run->events, state->channel_fd, err);
 }
 
-static int prepare(struct run *run, struct error *err)
+static int begin(struct run *run, struct error *err)
 {
+    (void)err;
     state_of(run);
-    return sources_prepare(run, err);
+    sources_begin(run);
+    return 0;
 }
 
 static int ready(struct run *run, struct error *err)
@@ -487,4 +500,4 @@ static void finish(struct run *run)
     free(take_ptr(&run->credentials));
 }
 
-const struct run_part credentials_part = { .prepare = prepare, .ready = ready, .finish = finish };
+const struct run_part credentials_part = { .begin = begin, .prepare = sources_prepare, .ready = ready, .finish = finish };

@@ -26,8 +26,8 @@ static const char *const aws_variables[] = {
 static int read_file(const struct source *source, struct buf *text, struct error *err)
 {
     const char *path = source->rule->credential->from;
-    return source_read_file(&source->run->places, path, hidden_values_cover(source->run, path), text,
-                            err);
+    bool is_hidden = source->run->workspace && hidden_values_cover(source->run, path);
+    return source_read_file(&source->run->places, path, is_hidden, text, err);
 }
 
 /* Reads any source but AWS, and waits for it. */
@@ -290,6 +290,20 @@ static void rewrite_git_remotes(struct run *run)
             cleanup_free char *prefix = xasprintf("%s%s%s", forms[i][0], net->host, forms[i][1]);
             run_git_config(run, key, prefix);
         }
+    }
+}
+
+void sources_begin(struct run *run)
+{
+    POLICY_FOREACH (rule, &run->policy->credentials) {
+        enum credential_source kind = rule->credential->source;
+        struct error later = { 0 };
+        cleanup_free char *value = NULL;
+        if (kind == CREDENTIAL_ENV || kind == CREDENTIAL_FILE || kind == CREDENTIAL_VALUE)
+            value = read_now(&(struct source){ .run = run, .rule = rule }, &later);
+        cleanup_free char *placeholder = value ? run_credential_disguise(run, value) : NULL;
+        if (value)
+            secret_add(run, SECRET_CREDENTIAL, rule->text, value, placeholder);
     }
 }
 

@@ -64,6 +64,8 @@ void secret_add(struct run *run, enum secret_kind kind, const char *name, const 
 const struct matcher *secrets_matcher(struct run *run);
 
 /* credentials_sources.c: the policy's credentials */
+/* Makes known secrets of the values that are at hand, before the command line is recorded. */
+void sources_begin(struct run *run);
 must_check int sources_prepare(struct run *run, struct error *err);
 void sources_free(struct run *run);
 

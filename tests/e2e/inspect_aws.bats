@@ -29,7 +29,7 @@ SIGNED_CURL='signed() { curl -sS --aws-sigv4 aws:amz:eu-west-1:lambda \
     head -c 3000000 /dev/urandom >large
     AWS_ACCESS_KEY_ID=$KEY_ID AWS_SECRET_ACCESS_KEY=$SECRET AWS_SESSION_TOKEN=$TOKEN \
         AWS_REGION=eu-west-1 run -0 cell --read /mnt/tools/aws --env 'AWS_*' '
-        PATH=/mnt/tools/aws/bin:$PATH; env
+        aws() { /mnt/tools/aws/bin/python /mnt/tools/aws/bin/aws "$@"; }; env
         aws s3 cp --quiet large "s3://bucket/a b+c=d~é(1).bin" &&
         aws s3api list-objects-v2 --bucket bucket --prefix "a b/+&" --start-after "" &&
         aws lambda invoke --function-name name:alias --payload e30= /dev/stdout'

@@ -20,7 +20,7 @@ key_policy() {
     same "${#placeholder} ${placeholder:0:3}" "${#REAL} sk-"
     same "${lines[1]}" "$placeholder"
     same "${lines[2]}" "before $placeholder after"
-    same "$(cell 'echo "$KEY"')" "$placeholder"
+    same "$(cell 'echo "$KEY"'" # $REAL")" "$placeholder"
     unrecorded "$REAL"
 
     policy '{}'
@@ -165,10 +165,10 @@ Bearer $(cat "$HOME/token")"
     mkdir bin
     printf '#!/bin/sh\ntouch %s/planted\n' "$SCRATCH" >bin/cat
     chmod +x bin/cat
-    key_policy "{from: {command: [\"sh\", \"-c\", \"pwd >>$SCRATCH/runs; cat $ORIGIN/key\"]}}"
+    key_policy "{from: {command: [\"sh\", \"-c\", \"echo \$PWD\$PYTHONPATH >>$SCRATCH/runs; cat $ORIGIN/key\"]}}"
     local riegel
     riegel=$(command -v riegel)
-    PATH=$WS/bin:$PATH run -0 "$riegel" run -- printenv KEY
+    PYTHONPATH=$WS PATH=$WS/bin:$PATH run -0 "$riegel" run -- printenv KEY
     same "$(cell 'echo "$KEY"')" "$output"
     same "$(cat "$SCRATCH/runs")" /
     [[ ! -e $SCRATCH/planted ]]

@@ -215,6 +215,7 @@ TEST(an_address_for_the_provider_to_fetch_is_refused)
         "{'messages':[{'content':[{'type':'image_url','image_url':{'url':'https://a'}}]}]}",
         "{'input':[{'content':[{'type':'input_file','file_url':'https://a'}]}]}",
         "{'input':[{'content':[{'type':'input_image','image_url':'http://a','type':'tool_use'}]}]}",
+        "{'messages':[{'content':[{'image_url':{'type':'result','url':'https://a'}}]}]}",
         "{'prompt':{'id':'stored'}}",
         "{'model':'gpt-4o-search-preview'}",
     };

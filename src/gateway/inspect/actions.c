@@ -22,8 +22,13 @@ static struct net_verdict weigh(struct inspection *in, const struct net_request 
     return verdict;
 }
 
+/* Git hangs if the answer comes while it is still sending. */
 static enum progress reject_push(struct inspection *in)
 {
+    struct lane *lane = &in->lanes[TO_ORIGIN];
+    buf_reset(&lane->input);
+    if (!lane->ended)
+        return lane_wait_for_input(lane);
     cleanup_buf struct buf reply = BUF_INIT(REJECTION_MAX_BYTES);
     cleanup_headers struct headers headers = { 0 };
     push_reject(&in->push, "riegel refused this push; nothing was sent. See: riegel why\n", &reply);
@@ -35,10 +40,13 @@ static enum progress reject_push(struct inspection *in)
     return STOP;
 }
 
+static step *const rejection[] = { reject_push, NULL };
+
 static void on_push_denied(struct exchange *x, const struct refusal *refusal)
 {
+    struct inspection *in = x->inspection;
     (void)refusal;
-    reject_push(x->inspection);
+    lane_start(&in->lanes[TO_ORIGIN], rejection);
 }
 
 /* Returns whether the ref is refused without a question. */
@@ -69,13 +77,15 @@ static enum progress judge_push(struct inspection *in)
     size_t refused = 0;
     for (size_t i = 0; i < in->push.count; i++)
         refused += judge_ref(in, &in->push.commands[i], &strictest, refused < MAX_RECORDED_REFS);
-    if (in->push.reports)
+    /* A question is all that can still deny it, and its answer comes later. */
+    if (in->push.reports && strictest == POLICY_ASK)
         in->x->denied = on_push_denied;
     if (refused == 0)
         return GO_ON;
-    if (in->push.reports)
-        return reject_push(in);
-    return refuse(in, check(&in->facts).rule->name, NULL, "some refs of this push are refused");
+    if (!in->push.reports)
+        return refuse(in, check(&in->facts).rule->name, NULL, "some refs of this push are refused");
+    in->lanes[TO_ORIGIN].step = rejection;
+    return reject_push(in);
 }
 
 /* Git learns from an empty push whether it must log in. That is as harmless as listing refs. */

@@ -163,7 +163,7 @@ struct survey {
     bool keeps_tools;
 };
 
-static struct survey survey(const struct walk *walk, struct cursor object, unsigned depth)
+static struct survey survey(const struct walk *walk, struct cursor object, bool is_block, unsigned depth)
 {
     struct survey found = { 0 };
     size_t types = 0;
@@ -171,7 +171,7 @@ static struct survey survey(const struct walk *walk, struct cursor object, unsig
         struct span_word key = span_word(item.key);
         if (streq(key.text, "type")) {
             struct span_word type = span_word(item.value);
-            found.is_call = ++types == 1 && depth > 0 &&
+            found.is_call = ++types == 1 && is_block &&
                             (ends_with(type.text, "tooluse") || ends_with(type.text, "result"));
             walk->findings->requests += depth == 0 && streq(type.text, "response.create");
         }
@@ -230,6 +230,7 @@ static void put_mark(const struct walk *walk, const char *mark)
     put_span(walk, cursor_of(mark, strlen(mark)));
 }
 
+/* `key` is empty for an element of a list. */
 static void walk_value(const struct walk *walk, struct cursor value, const char *key,
                        unsigned depth);
 
@@ -249,9 +250,9 @@ static void walk_array(const struct walk *walk, struct cursor array, const char 
     put_mark(walk, "]");
 }
 
-static void walk_object(const struct walk *walk, struct cursor object, unsigned depth)
+static void walk_object(const struct walk *walk, struct cursor object, bool is_block, unsigned depth)
 {
-    struct survey found = survey(walk, object, depth);
+    struct survey found = survey(walk, object, is_block, depth);
     const char *separator = "";
     put_mark(walk, "{");
     for (struct span_item item; span_next(&object, &item);) {
@@ -279,7 +280,7 @@ static void walk_value(const struct walk *walk, struct cursor value, const char 
     if (depth > MAX_NESTING)
         walk->findings->refused |= walk->denied;
     else if (span_type(value) == '{')
-        walk_object(walk, value, depth);
+        walk_object(walk, value, depth > 0 && !*key, depth);
     else if (span_type(value) == '[')
         walk_array(walk, value, key, depth);
     else

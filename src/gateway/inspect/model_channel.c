@@ -21,12 +21,24 @@ static bool is_marked(const char *entry, const struct exchange *x)
     return host_equal(host, x->host) && (!port || port == x->port);
 }
 
+/* Most requests go where the one before went. */
+static bool is_known_host(const char *host)
+{
+    static char last_host[HOST_SIZE];
+    static bool was_known;
+    if (!streq(host, last_host)) {
+        text_copy(last_host, sizeof last_host, host);
+        was_known = model_is_known_host(host);
+    }
+    return was_known;
+}
+
 bool channel_is_model(const struct exchange *x, const struct net_verdict *verdict)
 {
     for (size_t i = 0; i < inspector.model_hosts.count; i++)
         if (is_marked(inspector.model_hosts.items[i], x))
             return true;
-    return verdict->model || model_is_known_host(x->host);
+    return verdict->model || is_known_host(x->host);
 }
 
 bool channel_needs_body(const struct inspection *in)
