@@ -41,7 +41,7 @@ char *read_url_pattern(struct reader *reader, const char *text)
     if (!url_normalise_path(cursor_of(text, strlen(text)), path))
         return unless(reader, "write a space as %20 and a percent sign as %25", text);
     cleanup_free char *loose = url_loosen_path(path);
-    return unless(reader, loose ? NULL : "it hides a '..'", path);
+    return unless(reader, loose ? NULL : "it hides a '..' or a '?'", path);
 }
 
 static char *read_method(struct reader *reader, const char *text)

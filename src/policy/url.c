@@ -229,7 +229,8 @@ char *url_loosen_path(const char *path)
         size_t whole = strcspn(at, "/\\");
         size_t length = strcspn(at, "/\\;?#");
         size_t dots = strspn(at, ".");
-        if (dots >= 2 && dots + strspn(at + dots, " \t") >= length)
+        bool goes_up = dots >= 2 && dots + strspn(at + dots, " \t") >= length;
+        if (goes_up || (strcspn(at, "/\\?#") < whole && at[whole]))
             return NULL;
         if (length > dots && at > text) {
             memmove(out + 1, at, length);
