@@ -2,8 +2,7 @@
 #pragma once
 
 #include "run/run.h"
-
-enum ask_kind { ASK_HOST, ASK_PORT, ASK_COMMAND, ASK_DELETE, ASK_TOOL, ASK_READ, ASK_PUBLISH };
+#include "steer/ask/question.h"
 
 /* All text may come from the cell, and is copied. */
 struct ask_question {

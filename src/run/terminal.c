@@ -1,30 +1,14 @@
 /* Relays between the user's terminal and the cell's own. */
-#include "run/terminal.h"
+#include "run/terminal_state.h"
 
 #include "base/fs.h"
-#include "cell/escapes.h"
 #include "run/cell.h"
 
 #include <event2/event.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/ioctl.h>
-#include <termios.h>
 
-enum { CHUNK = 16 * 1024, LOOK_AGAIN_US = 200 * 1000 };
-
-struct run_terminal {
-    int user_fd, master_fd;
-    struct termios user_mode;
-    bool has_user_mode;
-    /* In a pipeline or in the background, the keyboard may be another program's. The command then
-     * starts as a background job of its own terminal, and stops if it wants to read. */
-    bool claimed;
-    bool raw;
-    struct escapes escapes;
-    struct buf typed; /* not yet taken by the cell */
-    struct event *keys, *room, *output, *look_again;
-};
+enum { CHUNK = 16 * 1024, TYPED_MAX = 3 * CHUNK, LOOK_AGAIN_US = 200 * 1000 };
 
 bool run_terminal_exists(const struct run *run)
 {
@@ -32,7 +16,7 @@ bool run_terminal_exists(const struct run *run)
 }
 
 /* A terminal that is not our controlling one has no job control to respect. */
-static bool in_foreground(const struct run_terminal *terminal)
+bool terminal_in_foreground(const struct run_terminal *terminal)
 {
     pid_t group = tcgetpgrp(terminal->user_fd);
     return group < 0 || group == getpgrp();
@@ -63,16 +47,16 @@ static int prepare(struct run *run, struct error *err)
         return 0;
     struct run_terminal *terminal = run->terminal = xcalloc(1, sizeof *terminal);
     terminal->master_fd = -1;
-    terminal->typed = BUF_INIT(CHUNK);
+    terminal->typed = BUF_INIT(TYPED_MAX);
     terminal->user_fd = open_user_terminal(__builtin_ctz(run->plan.terminal_fds));
     if (terminal->user_fd < 0)
         return error_set(err, errno, "cannot open the terminal");
-    terminal->claimed = isatty(STDIN_FILENO) && !is_pipe(STDOUT_FILENO) && in_foreground(terminal);
+    terminal->claimed = isatty(STDIN_FILENO) && !is_pipe(STDOUT_FILENO) && terminal_in_foreground(terminal);
     run->plan.start_in_background = !terminal->claimed;
     return 0;
 }
 
-static void show(struct run_terminal *terminal, const struct buf *text)
+void terminal_show(const struct run_terminal *terminal, const struct buf *text)
 {
     struct cursor rest = buf_cursor(text);
     struct pollfd room = { .fd = terminal->user_fd, .events = POLLOUT };
@@ -106,10 +90,18 @@ static bool relay_output(struct run_terminal *terminal)
     }
     cleanup_buf struct buf text = BUF_INIT(SIZE_MAX);
     escapes_filter(&terminal->escapes, cursor_of(chunk, (size_t)got), &text);
+    screen_follow(&terminal->screen, buf_cursor(&text));
     if (!terminal->raw && (terminal->user_mode.c_oflag & OPOST))
         drop_added_returns(&text);
-    show(terminal, &text);
+    terminal_show(terminal, &text);
+    terminal_note_output(terminal);
     return true;
+}
+
+void terminal_catch_up(struct run_terminal *terminal)
+{
+    for (int most = 64; most && relay_output(terminal); most--)
+        continue;
 }
 
 static void on_output(evutil_socket_t fd, short what, void *context)
@@ -118,24 +110,67 @@ static void on_output(evutil_socket_t fd, short what, void *context)
     relay_output(((struct run *)context)->terminal);
 }
 
+void terminal_listen(struct run_terminal *terminal)
+{
+    struct buf *typed = &terminal->typed;
+    ssize_t wrote = typed->length ? write(terminal->master_fd, typed->data, typed->length) : 0;
+    if (wrote >= 0 || errno != EAGAIN)
+        buf_drop(typed, wrote < 0 ? SIZE_MAX : (size_t)wrote);
+    if (typed->length)
+        event_add(terminal->room, NULL);
+    /* A cell that does not read must not keep the keys from a guest. */
+    if (typed->length && !terminal->guest)
+        event_del(terminal->keys);
+    else
+        event_add(terminal->keys, NULL);
+}
+
 static void on_room(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    struct run_terminal *terminal = ((struct run *)context)->terminal;
-    ssize_t wrote = write(terminal->master_fd, terminal->typed.data, terminal->typed.length);
-    if (wrote >= 0 || errno != EAGAIN)
-        buf_drop(&terminal->typed, wrote < 0 ? SIZE_MAX : (size_t)wrote);
-    event_add(terminal->typed.length ? terminal->room : terminal->keys, NULL);
+    terminal_listen(((struct run *)context)->terminal);
+}
+
+void run_terminal_type(struct run *run, struct cursor text)
+{
+    struct buf *typed = &run->terminal->typed;
+    if (text.left <= TYPED_MAX - typed->length)
+        buf_put(typed, text.at, text.left);
+}
+
+void run_terminal_on_keys(struct run *run, terminal_key_filter *filter)
+{
+    if (run->terminal)
+        run->terminal->key_filter = filter;
+}
+
+static void pass_keys(struct run *run, struct cursor keys)
+{
+    struct run_terminal *terminal = run->terminal;
+    if (terminal->guest) {
+        terminal->guest->keys(run, keys);
+        return;
+    }
+    cleanup_buf struct buf filtered = BUF_INIT(2 * CHUNK);
+    if (terminal->key_filter)
+        terminal->key_filter(run, keys, &filtered);
+    run_terminal_type(run, terminal->key_filter ? buf_cursor(&filtered) : keys);
+    run_terminal_claim(run);
+}
+
+bool terminal_is_undisturbed(const struct run_terminal *terminal)
+{
+    struct termios mode;
+    return tcgetattr(terminal->user_fd, &mode) == 0 &&
+           (mode.c_lflag & (ICANON | ECHO)) == (ICANON | ECHO);
 }
 
 /* A command that polls its input never stops to ask for it. A whole line that nobody else has
  * taken, on a terminal that no pager or password prompt has changed, is the command's. */
 static bool line_is_ours(const struct run_terminal *terminal)
 {
-    struct termios mode;
-    return isatty(STDIN_FILENO) && in_foreground(terminal) &&
-           tcgetattr(terminal->user_fd, &mode) == 0 &&
-           (mode.c_lflag & (ICANON | ECHO)) == (ICANON | ECHO);
+    return isatty(STDIN_FILENO) && terminal_in_foreground(terminal) &&
+           terminal_is_undisturbed(terminal);
 }
 
 static void on_keys(evutil_socket_t fd, short what, void *context)
@@ -143,21 +178,20 @@ static void on_keys(evutil_socket_t fd, short what, void *context)
     (void)what;
     struct run *run = context;
     struct run_terminal *terminal = run->terminal;
-    if (terminal->raw ? !in_foreground(terminal) : !line_is_ours(terminal)) {
+    if (terminal->raw ? !terminal_in_foreground(terminal) : !line_is_ours(terminal)) {
         event_add(terminal->look_again, &(struct timeval){ 0, LOOK_AGAIN_US });
         return;
     }
-    char chunk[CHUNK];
+    uint8_t chunk[CHUNK];
     struct pollfd input = { .fd = fd, .events = POLLIN };
     ssize_t got = poll(&input, 1, 0) > 0 ? read(fd, chunk, sizeof chunk) : (errno = EAGAIN, -1);
     if ((got < 0 && errno != EAGAIN) || (input.revents & POLLHUP))
         return; /* hung up; SIGHUP tells the command */
     if (got == 0 && !terminal->raw)
-        buf_put_u8(&terminal->typed, terminal->user_mode.c_cc[VEOF]);
-    buf_put(&terminal->typed, chunk, got > 0 ? (size_t)got : 0);
-    if (terminal->typed.length)
-        run_terminal_claim(run);
-    on_room(fd, EV_WRITE, run);
+        chunk[got++] = terminal->user_mode.c_cc[VEOF];
+    if (got > 0)
+        pass_keys(run, cursor_of(chunk, (size_t)got));
+    terminal_listen(terminal);
 }
 
 static void on_look_again(evutil_socket_t fd, short what, void *context)
@@ -166,11 +200,14 @@ static void on_look_again(evutil_socket_t fd, short what, void *context)
     event_add(((struct run *)context)->terminal->keys, NULL);
 }
 
-static void pass_size(const struct run_terminal *terminal)
+void terminal_pass_size(struct run_terminal *terminal, unsigned short columns_less)
 {
     struct winsize size;
-    if (ioctl(terminal->user_fd, TIOCGWINSZ, &size) == 0)
-        ioctl(terminal->master_fd, TIOCSWINSZ, &size);
+    if (ioctl(terminal->user_fd, TIOCGWINSZ, &size) < 0)
+        return;
+    if (size.ws_col > columns_less)
+        size.ws_col = (unsigned short)(size.ws_col - columns_less);
+    ioctl(terminal->master_fd, TIOCSWINSZ, &size);
 }
 
 int run_terminal_adopt(struct run *run, int master_fd, struct error *err)
@@ -181,7 +218,7 @@ int run_terminal_adopt(struct run *run, int master_fd, struct error *err)
         return error_set(err, 0, "the cell sent a terminal that was not asked for");
     }
     terminal->master_fd = master_fd;
-    pass_size(terminal);
+    terminal_pass_size(terminal, 0);
     /* Behind a shell's prompt or a pager, the modes are theirs and not the user's. */
     terminal->has_user_mode = tcgetattr(terminal->user_fd, &terminal->user_mode) == 0;
     if (terminal->has_user_mode && (terminal->claimed || (terminal->user_mode.c_lflag & ICANON)))
@@ -213,27 +250,43 @@ static void take_typed_ahead(struct run_terminal *terminal)
     }
 }
 
+void terminal_enter_raw(struct run_terminal *terminal)
+{
+    if (terminal->raw || tcgetattr(terminal->user_fd, &terminal->user_mode) < 0)
+        return;
+    if (terminal->claimed)
+        take_typed_ahead(terminal);
+    struct termios raw = terminal->user_mode;
+    cfmakeraw(&raw);
+    terminal->raw = tcsetattr(terminal->user_fd, TCSADRAIN, &raw) == 0;
+}
+
+void terminal_leave_raw(struct run_terminal *terminal)
+{
+    terminal->raw = false;
+    /* Flushed: a reply that the cell provoked from the terminal must not reach the user's shell. */
+    if (terminal_in_foreground(terminal))
+        tcsetattr(terminal->user_fd, TCSAFLUSH, &terminal->user_mode);
+}
+
 void run_terminal_refresh(struct run *run)
 {
     struct run_terminal *terminal = run->terminal;
     if (!terminal || terminal->master_fd < 0 || run->cell->phase != CELL_READY)
         return;
-    pass_size(terminal);
-    if (terminal->claimed && !terminal->raw && in_foreground(terminal) &&
-        tcgetattr(terminal->user_fd, &terminal->user_mode) == 0) {
-        take_typed_ahead(terminal);
-        struct termios raw = terminal->user_mode;
-        cfmakeraw(&raw);
-        terminal->raw = tcsetattr(terminal->user_fd, TCSADRAIN, &raw) == 0;
-    }
-    event_del(terminal->keys);
-    event_add(terminal->typed.length ? terminal->room : terminal->keys, NULL);
+    terminal_pass_size(terminal, 0);
+    screen_resized(&terminal->screen);
+    if (terminal->claimed && terminal_in_foreground(terminal))
+        terminal_enter_raw(terminal);
+    if (terminal->guest)
+        terminal->guest->resized(run);
+    terminal_listen(terminal);
 }
 
 bool run_terminal_claim(struct run *run)
 {
     struct run_terminal *terminal = run->terminal;
-    if (!terminal || !in_foreground(terminal))
+    if (!terminal || !terminal_in_foreground(terminal))
         return false;
     if (!terminal->claimed)
         run_cell_foreground(run);
@@ -246,21 +299,24 @@ bool run_terminal_claim(struct run *run)
 bool run_terminal_release(struct run *run)
 {
     struct run_terminal *terminal = run->terminal;
+    terminal_evict(run);
     if (!terminal || !terminal->raw)
         return false;
-    for (int most = 64; most && relay_output(terminal); most--)
-        continue;
-    terminal->raw = false;
-    /* Flushed: a reply that the cell provoked from the terminal must not reach the user's shell. */
-    if (in_foreground(terminal))
-        tcsetattr(terminal->user_fd, TCSAFLUSH, &terminal->user_mode);
+    terminal_catch_up(terminal);
+    terminal_leave_raw(terminal);
     return true;
 }
 
 void run_terminal_close(struct run *run)
 {
+    terminal_evict(run);
     while (run->terminal && run->terminal->output && relay_output(run->terminal))
         continue;
+    if (run->terminal && (run->cell->failed || run->cell->forced_status >= 0)) {
+        cleanup_buf struct buf text = BUF_INIT(SIZE_MAX);
+        screen_reset(&run->terminal->screen, &text);
+        terminal_show(run->terminal, &text);
+    }
     run_terminal_release(run);
     if (run->terminal && run->terminal->keys) {
         event_del(run->terminal->keys);
@@ -275,12 +331,13 @@ static void finish(struct run *run)
     if (!terminal)
         return;
     struct event *events[] = { terminal->keys, terminal->room, terminal->output,
-                               terminal->look_again };
+                               terminal->look_again, terminal->regrow };
     for (size_t i = 0; i < ARRAY_SIZE(events); i++)
         if (events[i])
             event_free(events[i]);
     buf_free(&terminal->typed);
     escapes_free(&terminal->escapes);
+    screen_free(&terminal->screen);
     close_fd(&terminal->master_fd);
     close_fd(&terminal->user_fd);
 }
