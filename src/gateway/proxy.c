@@ -1,9 +1,9 @@
 /* The company proxy, and which hosts go through it. */
 #include "gateway/proxy.h"
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "gateway/gateway.h"
-#include "gateway/inspect/encoding.h"
 #include "policy/net.h"
 
 enum { MAX_AUTHORIZATION = 8192 };

@@ -1,5 +1,5 @@
 /* Fits the npm preset to ~/.npmrc. */
-#include "gateway/inspect/encoding.h"
+#include "base/base64.h"
 #include "base/text.h"
 #include "preset/draft.h"
 

@@ -26,7 +26,7 @@ static const char *const aws_variables[] = {
 static int read_file(const struct source *source, struct buf *text, struct error *err)
 {
     const char *path = source->rule->credential->from;
-    bool is_hidden = source->run->workspace && hidden_values_cover(source->run, path);
+    bool is_hidden = hidden_values_cover(source->run, path);
     return source_read_file(&source->run->places, path, is_hidden, text, err);
 }
 

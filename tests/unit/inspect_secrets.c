@@ -1,12 +1,13 @@
 /* Placeholders, the matcher, and the choice of values that count as secrets. */
 #include "unit.h"
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "credential/aws.h"
 #include "credential/disguise.h"
 #include "credential/source.h"
 #include "credential/values.h"
-#include "gateway/inspect/encoding.h"
+#include "gateway/inspect/hex.h"
 #include "gateway/inspect/matcher.h"
 
 #define SECRET "sk-decoy-Zx81/Qp+7Lm?Vb45~Tr90Yw"

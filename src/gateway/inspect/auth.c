@@ -1,8 +1,8 @@
 /* The forms in which a header carries a key. */
 #include "gateway/inspect/auth.h"
 
+#include "base/base64.h"
 #include "base/text.h"
-#include "gateway/inspect/encoding.h"
 
 #include <strings.h>
 

@@ -103,6 +103,7 @@ void lane_run(struct lane *lane)
         progress = refuse_as(in, 503, "gateway.memory", "send fewer large requests at once",
                              "the bodies that the gateway holds would pass %d MiB",
                              HELD_MAX_BYTES >> 20);
+    stop_waiting(lane); /* a step may have led to another run */
     if (progress == WAIT) {
         LIST_INSERT_HEAD(&waiting_lanes, lane, link);
         lane->waiting = true;

@@ -3,8 +3,9 @@
  * they end a pattern is all of it compared. */
 #include "gateway/inspect/matcher.h"
 
+#include "base/base64.h"
 #include "base/random.h"
-#include "gateway/inspect/encoding.h"
+#include "gateway/inspect/hex.h"
 #include "gateway/inspect/wire.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "gateway/inspect/push.h"
 
 #include "base/text.h"
-#include "gateway/inspect/encoding.h"
+#include "gateway/inspect/hex.h"
 
 enum { PACKET_HEAD = 4, PACKET_MAX = 65520, BAND_PIECE = 995, BAND_DATA = 1, BAND_NOTES = 2 };
 

@@ -3,7 +3,7 @@
 
 #include "base/strv.h"
 #include "base/text.h"
-#include "gateway/inspect/encoding.h"
+#include "gateway/inspect/hex.h"
 
 #include <inttypes.h>
 #include <openssl/hmac.h>

@@ -1,7 +1,7 @@
 /* Walks JSON where it lies. */
 #include "gateway/inspect/span.h"
 
-#include "gateway/inspect/encoding.h"
+#include "gateway/inspect/hex.h"
 
 #include <string.h>
 

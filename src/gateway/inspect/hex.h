@@ -1,12 +1,7 @@
-/* Base64 and hexadecimal. */
+/* Hexadecimal digits. */
 #pragma once
 
 #include "base/buf.h"
-
-/* Standard alphabet, with padding. */
-void base64_encode(struct cursor in, struct buf *out);
-/* Padding is optional. Fails on any other character. */
-must_check bool base64_decode(struct cursor in, struct buf *out);
 
 /* In lower case. */
 void hex_encode(struct cursor in, struct buf *out);
