@@ -61,11 +61,3 @@ void run_network_revoke(struct run *run, uint64_t id)
         run_fail(run, &err);
     }
 }
-
-void run_network_stop_asking(struct run *run, network_refusal *refused, void *context)
-{
-    if (run->network) {
-        run->network->refused = refused;
-        run->network->refused_context = context;
-    }
-}

@@ -12,13 +12,6 @@ must_check int run_network_grant(struct run *run, const struct policy_grant *gra
 /* Takes back all that has this id, from run->policy too, and closes the connections it allowed. */
 void run_network_revoke(struct run *run, uint64_t id);
 
-/* `grant` is what would have allowed it, such as { GRANT_NET, "example.org" }; borrowed. */
-typedef void network_refusal(void *context, const struct policy_grant *grant);
-
-/* While `refused` is set, a host or port that would be asked about is refused without a question,
- * and named to it. NULL goes back to asking. */
-void run_network_stop_asking(struct run *run, network_refusal *refused, void *context);
-
 struct network_step {
     const char *name; /* "policy", "resolve", "address", "connect", "proxy", "TLS" and the like */
     bool passed;

@@ -152,19 +152,10 @@ static void put_question(struct run *run, uint64_t id, const struct ask_question
     struct run_network *network = run->network;
     struct open_ask *ask = xmalloc(sizeof *ask);
     *ask = (struct open_ask){ run, id };
-    if (++network->open_asks > MAX_OPEN_ASKS || network->finishing || network->report) {
+    if (++network->open_asks > MAX_OPEN_ASKS || network->finishing || network->report)
         on_answer(ask, &(struct ask_answer){ .why = "too many questions are open" });
-    } else if (network->refused) {
-        enum grant_kind kind = question->kind == ASK_PORT ? GRANT_FORWARD
-                               : question->is_read        ? GRANT_NET_READ
-                                                          : GRANT_NET;
-        network->refused(network->refused_context,
-                         &(struct policy_grant){ kind, question->subject });
-        on_answer(ask,
-                  &(struct ask_answer){ .why = "the running command's grant does not cover it" });
-    } else {
+    else
         run_ask(run, question, on_answer, ask);
-    }
 }
 
 static int on_ask(void *context, struct message *message, struct error *err)

@@ -20,8 +20,6 @@ struct run_network {
     bool roots_sent;
     struct resolver *resolver;
     size_t open_asks;
-    network_refusal *refused;
-    void *refused_context;
 
     /* In place of a record, while it serves `doctor`. */
     network_report *report;

@@ -61,7 +61,7 @@ four() { printf '%s\n' "$1" "$1" "$1" "$1"; }
     same "$output" "$(four 1)"
     same "$(origin_saw .length)" "$(four 2000000)"
     run -0 cell 'curl -sS --http1.1 --expect100-timeout 100 -T data -o /dev/null \
-                     -w "%{http_code} %{size_upload}" https://other.test/up' 
+                     -w "%{http_code} %{size_upload}" https://other.test/up'
     has "$output" '403 0'
 }
 
