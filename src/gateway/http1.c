@@ -110,13 +110,19 @@ static enum http1_result read_framing(struct http1_reader *reader, const struct 
     return HTTP1_DONE;
 }
 
-/* Tells another protocol from its first bytes, so that it need not send a whole line. */
-static bool may_be_request(struct evbuffer *in)
+/* Tells another protocol by its first bytes or its first line, since it may send no more. */
+static bool may_be_request(struct evbuffer *in, size_t whole_lines)
 {
     struct cursor start = peek(in, MAX_METHOD + 1);
     struct cursor method = start;
-    bool whole = cursor_get_until(&start, ' ', &method);
-    return (!whole && !method.left) || (method.left <= MAX_METHOD && header_is_token(method));
+    struct cursor line;
+    if (!start.left || cursor_equals(start, "\r"))
+        return true;
+    if ((!cursor_get_until(&start, ' ', &method) && method.left > MAX_METHOD) ||
+        !header_is_token(method))
+        return false;
+    start = peek(in, whole_lines);
+    return !cursor_get_until(&start, '\n', &line) || memmem(line.at, line.left, " HTTP/", 6);
 }
 
 static enum http1_result parse_request(struct http1_reader *reader, struct cursor block,
@@ -127,7 +133,8 @@ static enum http1_result parse_request(struct http1_reader *reader, struct curso
     struct cursor method;
     struct cursor target;
     if (!header_is_value(line) || !cursor_get_until(&line, ' ', &method) ||
-        !cursor_get_until(&line, ' ', &target) || !get_version(reader, &line) || line.left)
+        !header_is_token(method) || !cursor_get_until(&line, ' ', &target) ||
+        !get_version(reader, &line) || line.left)
         return bad(reader, 400, "the request line is malformed");
     head->method = headers_keep(headers, method.at, method.left);
     head->path = headers_keep(headers, target.at, target.left);
@@ -160,12 +167,10 @@ enum http1_result http1_read_request(struct http1_reader *reader, struct evbuffe
 {
     while (cursor_equals(peek(in, 2), "\r\n"))
         evbuffer_drain(in, 2);
-    if (!cursor_equals(peek(in, 2), "\r") && !may_be_request(in))
-        return bad(reader, 400, HTTP1_NOT_HTTP);
     struct cursor block;
     enum http1_result result = find_block(reader, in, &block);
     if (result != HTTP1_DONE)
-        return result;
+        return may_be_request(in, reader->searched) ? result : bad(reader, 400, HTTP1_NOT_HTTP);
     result = parse_request(reader, block, head);
     evbuffer_drain(in, block.left);
     return result;
