@@ -1,6 +1,7 @@
 /* Takes away what the first process and the command must not have. */
 #include "cell/confine.h"
 
+#include "cell/filter.h"
 #include "cell/privileges.h"
 
 #include <fcntl.h>
@@ -85,11 +86,9 @@ int confine_command(const struct root *root, struct error *err)
 
 int confine_filter_command(const struct cell_plan *plan, struct error *err)
 {
-    static const struct sock_fprog lists[2][2] = {
-        { PROGRAM(allow_plain), PROGRAM(allow_exec) },
-        { PROGRAM(allow_files), PROGRAM(allow_files_exec) },
-    };
+    unsigned traps = (plan->trap_files ? TRAP_FILES : 0) | (plan->trap_exec ? TRAP_EXEC : 0) |
+                     (plan->trap_listen ? TRAP_LISTEN : 0);
     /* Once a call is being served only a fatal signal ends it, so none is performed twice. */
-    return install(&lists[plan->trap_files][plan->trap_exec],
-                   SECCOMP_FILTER_FLAG_NEW_LISTENER | FLAG_WAIT_KILLABLE_RECV, err);
+    return install(&allow_lists[traps], SECCOMP_FILTER_FLAG_NEW_LISTENER | FLAG_WAIT_KILLABLE_RECV,
+                   err);
 }

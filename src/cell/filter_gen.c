@@ -5,6 +5,7 @@
  * what they hand to the first process. */
 #include "base/bpfgen.h"
 #include "base/cleanup.h"
+#include "cell/filter.h"
 #include "cell/syscalls.h"
 #include "trap/file_calls.h"
 
@@ -151,19 +152,22 @@ static void add_file_call(scmp_filter_ctx filter, const struct file_call *call, 
     }
 }
 
-static void print_allow_list(const char *name, bool trap_files, bool trap_exec)
+static void print_allow_list(unsigned traps)
 {
     scmp_filter_ctx filter = bpfgen_begin(SCMP_ACT_ERRNO(ENOSYS));
     for (size_t i = 0; i < ARRAY_SIZE(allowed_calls); i++)
         add_names(filter, SCMP_ACT_ALLOW, allowed_calls[i]);
     for (size_t i = 0; i < ARRAY_SIZE(file_calls); i++)
-        add_file_call(filter, &file_calls[i], trap_files);
+        add_file_call(filter, &file_calls[i], traps & TRAP_FILES);
     add_socket_rules(filter);
-    add_names(filter, trap_exec ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW, "execve execveat");
+    add_names(filter, traps & TRAP_EXEC ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW, "execve execveat");
+    add_names(filter, traps & TRAP_LISTEN ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW, "listen");
     /* The broker would not honour a process's own Landlock rules, so let it not rely on any. */
-    if (!trap_files)
+    if (!(traps & TRAP_FILES))
         add_names(filter, SCMP_ACT_ALLOW,
                   "landlock_create_ruleset landlock_add_rule landlock_restrict_self");
+    char name[32];
+    snprintf(name, sizeof name, "allow_%u", traps);
     bpfgen_print(filter, name);
 }
 
@@ -171,9 +175,11 @@ int main(void)
 {
     print_refusals("refusals_plain", false);
     print_refusals("refusals_brokered", true);
-    print_allow_list("allow_plain", false, false);
-    print_allow_list("allow_exec", false, true);
-    print_allow_list("allow_files", true, false);
-    print_allow_list("allow_files_exec", true, true);
+    for (unsigned traps = 0; traps < TRAP_CHOICES; traps++)
+        print_allow_list(traps);
+    printf("static const struct sock_fprog allow_lists[] = {\n");
+    for (unsigned traps = 0; traps < TRAP_CHOICES; traps++)
+        printf("    { ARRAY_SIZE(allow_%u), (struct sock_filter *)allow_%u },\n", traps, traps);
+    printf("};\n");
     return fflush(stdout) != 0;
 }

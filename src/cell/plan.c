@@ -116,6 +116,7 @@ static void pack(const struct cell_plan *plan, struct buf *out)
     buf_put_string(out, plan->cwd);
     buf_put_u8(out, plan->trap_files);
     buf_put_u8(out, plan->trap_exec);
+    buf_put_u8(out, plan->trap_listen);
     buf_put_u8(out, plan->start_in_background);
     buf_put_u32(out, plan->terminal_fds);
     buf_put_u64(out, plan->ignored_signals);
@@ -155,7 +156,8 @@ static bool unpack(struct cell_plan *plan, struct cursor in)
     return strv_unpack(&plan->argv, &in) && plan->argv.count && strv_unpack(&plan->env, &in) &&
            strv_unpack(&plan->unwritable, &in) && cursor_dup_string(&in, &plan->cwd) &&
            get_bool(&in, &plan->trap_files) && get_bool(&in, &plan->trap_exec) &&
-           get_bool(&in, &plan->start_in_background) && cursor_get_u32(&in, &plan->terminal_fds) &&
+           get_bool(&in, &plan->trap_listen) && get_bool(&in, &plan->start_in_background) &&
+           cursor_get_u32(&in, &plan->terminal_fds) &&
            cursor_get_u64(&in, &plan->ignored_signals) && in.left == 0;
 }
 

@@ -45,7 +45,7 @@ struct cell_plan {
     struct strv argv, env;
     char *cwd;
     struct strv unwritable; /* files and folders that the start-up probe tries to write */
-    bool trap_files, trap_exec;
+    bool trap_files, trap_exec, trap_listen;
     unsigned terminal_fds; /* bit N: descriptor N becomes the cell's own terminal */
     bool start_in_background;
     uint64_t ignored_signals; /* bit N - 1: the command inherits signal N ignored */

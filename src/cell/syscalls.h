@@ -45,7 +45,7 @@ static const char *const allowed_calls[] = {
     "getitimer setitimer timer_create timer_delete timer_settime timer_gettime timer_getoverrun "
     "timerfd_create timerfd_settime timerfd_gettime clock_gettime clock_getres gettimeofday time",
     /* sockets, within the cell's network namespace */
-    "listen accept accept4 shutdown getsockname getpeername getsockopt setsockopt sendto recvfrom "
+    "accept accept4 shutdown getsockname getpeername getsockopt setsockopt sendto recvfrom "
     "sendmsg recvmsg sendmmsg recvmmsg",
     /* System V and POSIX IPC, within the cell's IPC namespace */
     "shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open "

@@ -42,6 +42,8 @@ struct run {
     struct run_home *home;
     struct run_limits *limits;
     struct run_network *network;
+    struct run_paste *paste;
+    struct run_publish *publish;
     struct run_steer *steer;
     struct run_terminal *terminal;
     struct run_workspace *workspace;

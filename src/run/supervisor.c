@@ -10,6 +10,7 @@
 #include "run/credentials.h"
 #include "run/door.h"
 #include "run/home.h"
+#include "run/publish.h"
 #include "run/terminal.h"
 
 #include <event2/event.h>
@@ -31,7 +32,7 @@ enum { HOSTS_NAMED = 3 };
 
 static const struct run_part *const parts[] = {
     &door_part,  &terminal_part, &home_part,  &changes_part, &workspace_part, &credentials_part,
-    &agent_part, &network_part,  &steer_part, &asks_part,    &limits_part,
+    &agent_part, &network_part,  &steer_part, &asks_part,    &publish_part,   &limits_part,
 };
 
 typedef int run_step(struct run *run, struct error *err);
@@ -66,7 +67,7 @@ void run_record(struct run *run, const struct record_event *event)
     struct error err;
     if (run->record && record_append(run->record, &clean, &err) < 0)
         run_fail(run, &err);
-    if (event->decision == RECORD_DENY)
+    if (event->decision == RECORD_DENY && event->kind != RECORD_ASK)
         run_door_note_denial(run, &clean);
 }
 
@@ -220,7 +221,7 @@ int run_supervise(struct run *run)
     if (record_close(take_ptr(&run->record), run->exit_status, &err) < 0)
         error_print(&err);
     release(run);
-    if (by_signal)
+    if (by_signal && run->exit_status > 128) /* a limit may have turned out to be the cause */
         run_signals_mirror_death(run->exit_status - 128);
     return run->exit_status;
 }

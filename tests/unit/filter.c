@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "base/cleanup.h"
+#include "cell/filter.h"
 #include "trap/file_calls.h"
 
 #include <linux/filter.h>
@@ -49,8 +50,8 @@ static uint32_t interpret(const struct sock_filter *step, const struct seccomp_d
  * architecture. */
 static uint32_t verdict(bool live, struct seccomp_data call)
 {
-    call.arch = call.arch ? call.arch : allow_plain[1].k;
-    uint32_t listed = interpret(live ? allow_files : allow_plain, &call);
+    call.arch = call.arch ? call.arch : refusals_plain[1].k;
+    uint32_t listed = interpret(allow_lists[live ? TRAP_FILES : 0].filter, &call);
     uint32_t refused = interpret(live ? refusals_brokered : refusals_plain, &call);
     return (int32_t)(refused & SECCOMP_RET_ACTION_FULL) <
                    (int32_t)(listed & SECCOMP_RET_ACTION_FULL)
