@@ -5,6 +5,7 @@
 #include "base/places.h"
 #include "base/text.h"
 
+#include <sys/prctl.h>
 #include <sys/utsname.h>
 
 static bool setting_is(const char *path, const char *value)
@@ -53,12 +54,15 @@ int diagnose_refusal(struct error *err)
         return hint_sysctl(err, "user.max_user_namespaces = 15000");
     if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", "0\n"))
         return hint_sysctl(err, "kernel.unprivileged_userns_clone = 1");
-    if (access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0)
+    /* A container shows the host's AppArmor setting, but its own filter is met first. */
+    bool in_container = access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0;
+    if (setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n") &&
+        !(in_container && prctl(PR_GET_SECCOMP) > 0))
+        return hint_apparmor(err);
+    if (in_container && err->code != ENOSPC)
         return error_hint(err, "this container forbids it. Start the container with:\n"
                                "  --security-opt seccomp=unconfined --security-opt "
                                "apparmor=unconfined --security-opt systempaths=unconfined");
-    if (setting_is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n"))
-        return hint_apparmor(err);
     if (err->code == ENOSPC)
         return error_hint(err, "a limit in /proc/sys/user or fs.mount-max is reached; raise it, or "
                                "end other runs");

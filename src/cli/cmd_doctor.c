@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cell/features.h"
 #include "cli/options.h"
+#include "run/network.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>
@@ -80,6 +81,12 @@ static bool has_own_files(struct error *err)
     return true;
 }
 
+static void add_network_step(void *checks, const struct network_step *step)
+{
+    cleanup_free char *name = xasprintf("network, %s", step->name);
+    add_check(checks, name, step->passed ? "ok" : "failed", step->finding, step->hint);
+}
+
 static void check_setup(json_t *checks, const struct args *args, const struct places *places)
 {
     struct error err;
@@ -88,6 +95,10 @@ static void check_setup(json_t *checks, const struct args *args, const struct pl
     add_outcome(checks, "state folder", state_fd >= 0, &err);
     cleanup_policy struct policy *policy = options_load_policy(args, places, NULL, &err);
     add_outcome(checks, "policy", policy != NULL, &err);
+    const char *target = args_value(args, "net");
+    if (policy && target &&
+        network_diagnose(places, policy, target, add_network_step, checks, &err) < 0)
+        add_outcome(checks, "network", false, &err);
 }
 
 static const char *field(const json_t *check, const char *name)
@@ -140,8 +151,12 @@ static int run_doctor(const struct args *args, struct error *err)
 
 const struct command cmd_doctor = {
     .name = "doctor",
-    .synopsis = "[--json]",
+    .synopsis = "[--net HOST] [--policy FILE] [--json]",
     .summary = "can this machine run a cell, and the exact fix if not",
-    .flags = (const struct flag[]){ { "json", 0, NULL, "print JSON" }, { 0 } },
+    .flags = (const struct flag[]){ { "net", 0, "HOST",
+                                      "also connect to this host as a cell would, step by step" },
+                                    { "policy", 0, "FILE", "a further layer of policy" },
+                                    { "json", 0, NULL, "print JSON" },
+                                    { 0 } },
     .run = run_doctor,
 };

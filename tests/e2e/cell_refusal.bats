@@ -41,19 +41,27 @@ is_refused() {
     has "$output" "lsm="
 }
 
+copy_riegel_without() {
+    rm -rf "$SCRATCH/bin"
+    mkdir "$SCRATCH/bin"
+    find /mnt/build -maxdepth 1 -type f \( -name 'riegel*' -o -name '*.so' \) ! -name "$1" \
+        -exec cp -t "$SCRATCH/bin" {} +
+}
+
 @test "the probe notices a guard that silently did nothing" {
+    copy_riegel_without riegel-cell
     for call in landlock_restrict_self seccomp; do
-        is_refused "$call:retval=0" direct
+        printf '#!/bin/sh\nexec strace -D -f -qq -o /dev/null -e inject=%s:retval=0 /mnt/build/riegel-cell\n' \
+            "$call" | install /dev/stdin "$SCRATCH/bin/riegel-cell"
+        run -125 "$SCRATCH/bin/riegel" run --mode direct -- touch started
         has "$output" "the start-up probe could"
+        [[ ! -e started ]]
     done
 }
 
 @test "a missing part of riegel refuses the run" {
     for part in riegel-cell riegel-gateway; do
-        rm -rf "$SCRATCH/bin"
-        mkdir "$SCRATCH/bin"
-        find /mnt/build -maxdepth 1 -type f \( -name 'riegel*' -o -name '*.so' \) ! -name "$part" \
-            -exec cp -t "$SCRATCH/bin" {} +
+        copy_riegel_without "$part"
         run -125 "$SCRATCH/bin/riegel" run -- touch started
         has "$output" "cannot find '$part'"
         [[ ! -e started ]]
