@@ -8,6 +8,8 @@ enum door_request {
     DOOR_WHY = 1, /* u64: only denials after this sequence number */
     DOOR_ASK,     /* see run/grants.h */
     DOOR_STEER,   /* see run/steer.h */
+    DOOR_OPEN,    /* string: a link to open on the host. The reply is empty */
+    DOOR_SIGN,    /* string "ssh" or "openpgp", then a commit or tag. The reply is its signature */
     DOOR_REQUESTS
 };
 

@@ -53,6 +53,45 @@ int spawn_taint(const struct places *places, const char *path, struct error *err
     return 0;
 }
 
+bool spawn_is_shim_folder(const char *folder)
+{
+    return ends_with(folder, "/riegel/shims") || ends_with(folder, "/riegel/shims/");
+}
+
+static bool is_trusted_path(const struct places *places, const char *path)
+{
+    cleanup_free char *real = *path == '/' ? places_resolve(path) : NULL;
+    return real && !spawn_is_tainted(places, path) && !spawn_is_tainted(places, real);
+}
+
+static char *trusted_entries(const struct places *places, const char *name, const char *list)
+{
+    cleanup_strv struct strv entries = { 0 };
+    strv_split(&entries, list, ':');
+    for (size_t i = entries.count; i-- > 0;)
+        if (!is_trusted_path(places, entries.items[i]))
+            strv_remove(&entries, i);
+    /* An empty PATH would mean the current folder. */
+    cleanup_free char *joined = strv_join(&entries, ":");
+    return *joined ? xasprintf("%s%s", name, joined) : NULL;
+}
+
+void spawn_environment(const struct places *places, struct strv *environment)
+{
+    static const char *const searched[] = { "PATH=",      "LD_LIBRARY_PATH=", "PYTHONPATH=",
+                                            "NODE_PATH=", "PERL5LIB=",        "RUBYLIB=" };
+    for (char **entry = environ; *entry; entry++) {
+        size_t i = 0;
+        while (i < ARRAY_SIZE(searched) && !starts_with(*entry, searched[i]))
+            i++;
+        char *kept = i == ARRAY_SIZE(searched)
+                         ? xstrdup(*entry)
+                         : trusted_entries(places, searched[i], *entry + strlen(searched[i]));
+        if (kept)
+            strv_push(environment, kept);
+    }
+}
+
 static bool is_trusted_program(const struct places *places, const char *path)
 {
     struct stat status;
@@ -60,10 +99,7 @@ static bool is_trusted_program(const struct places *places, const char *path)
         access(path, X_OK) < 0)
         return false;
     cleanup_free char *folder = path_parent(path);
-    cleanup_free char *real_folder = places_resolve(folder);
-    cleanup_free char *real = places_resolve(path);
-    return !spawn_is_tainted(places, folder) && !spawn_is_tainted(places, real_folder) &&
-           !spawn_is_tainted(places, real);
+    return is_trusted_path(places, folder) && is_trusted_path(places, path);
 }
 
 char *spawn_find(const struct places *places, const char *name, struct error *err)

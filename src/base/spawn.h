@@ -17,6 +17,13 @@ must_check int spawn_taint(const struct places *places, const char *path, struct
  * be absolute and untainted. Returns the path as found, with its symlinks. */
 must_check char *spawn_find(const struct places *places, const char *name, struct error *err);
 
+/* Appends riegel's own environment, as a program on the host may have it: without the entries of
+ * PATH and its kin that spawn_find would pass over, since the program may start others. */
+void spawn_environment(const struct places *places, struct strv *environment);
+
+/* Whether the folder holds the scripts of `riegel shim`. */
+bool spawn_is_shim_folder(const char *folder);
+
 struct spawn {
     const char *path;
     const char *const *argv;

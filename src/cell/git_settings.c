@@ -11,10 +11,6 @@
 #include "git/config.h"
 #include "policy/glob.h"
 
-#pragma weak git_config_parse
-#pragma weak git_config_free
-#pragma weak git_key_matches
-
 enum { MAX_INCLUDE_DEPTH = 10, MAX_FILES = 100, FILE_MAX = 1 << 20 };
 
 static const struct {
@@ -28,6 +24,7 @@ struct reading {
     const struct places *places;
     struct strv wanted;
     struct buf *config;
+    struct git_config *trusted;
     char *pattern_paths[ARRAY_SIZE(pattern_files)];
     int file_count;
 };
@@ -117,6 +114,8 @@ static void read_settings(struct reading *reading, const char *file, int depth)
             git_settings_put(reading->config, setting->key, setting->value);
         if (!setting->value || !may_refer)
             continue;
+        *ARRAY_PUSH(reading->trusted->items, reading->trusted->count) =
+            (struct git_setting){ xstrdup(setting->key), xstrdup(setting->value) };
         cleanup_free char *path = expand(reading->places, file, setting->value);
         if (is_included(reading->places, file, setting->key))
             read_settings(reading, path, depth + 1);
@@ -135,9 +134,10 @@ static char *chosen(const char *variable, const char *folder, const char *name)
     return value && *value ? xstrdup(value) : path_join(folder, name);
 }
 
-void git_settings_carry(struct buf *config, struct cell_plan *plan, const struct places *places)
+void git_settings_carry(struct buf *config, struct git_config *trusted, struct cell_plan *plan,
+                        const struct places *places)
 {
-    struct reading reading = { .places = places, .config = config };
+    struct reading reading = { .places = places, .config = config, .trusted = trusted };
     embedded_words("cell/git-settings.txt", &reading.wanted);
     cleanup_free char *xdg = chosen("XDG_CONFIG_HOME", places->home, ".config");
     cleanup_strv struct strv files = { 0 };
@@ -145,7 +145,7 @@ void git_settings_carry(struct buf *config, struct cell_plan *plan, const struct
     if (!getenv("GIT_CONFIG_GLOBAL"))
         strv_push(&files, path_join(xdg, "git/config"));
     strv_push(&files, chosen("GIT_CONFIG_GLOBAL", places->home, ".gitconfig"));
-    for (size_t i = 0; git_config_parse && i < files.count; i++)
+    for (size_t i = 0; i < files.count; i++)
         read_settings(&reading, files.items[i], 0);
     strv_free(&reading.wanted);
 

@@ -2,11 +2,16 @@
 #include "agent/agent.h"
 #include "base/door.h"
 #include "base/text.h"
+#include "cli/first_launch.h"
 #include "cli/options.h"
+#include "cli/shims.h"
 #include "run/run.h"
 
 static int start_run(const struct args *args, const char *agent, struct error *err)
 {
+    shims_leave_path();
+    if (door_exists() && agent)
+        return shims_step_aside(&args->rest, err);
     if (door_exists()) {
         error_set(err, 0, "this is a cell already, and cells do not nest");
         return error_hint(err, "run the command as it is; 'riegel ask' asks for more");
@@ -17,7 +22,12 @@ static int start_run(const struct args *args, const char *agent, struct error *e
         places_check_workspace(&run.places, err) < 0)
         return -1;
     run.policy = options_load_policy(args, &run.places, agent, err);
-    if (!run.policy)
+    int answered = run.policy ? first_launch_ask(&run.places, run.policy, agent, err) : -1;
+    if (answered > 0) {
+        policy_free(run.policy);
+        run.policy = options_load_policy(args, &run.places, agent, err);
+    }
+    if (answered < 0 || !run.policy)
         return -1;
     POLICY_FOREACH (rule, &run.policy->files.write)
         strv_add(&run.places.writable, rule->value);

@@ -1,5 +1,6 @@
 /* The riegel program: finds the command and runs it. */
 #include "agent/agent.h"
+#include "base/path.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -15,6 +16,8 @@ extern const struct command cmd_run LATER, cmd_runs LATER, cmd_show LATER, cmd_l
     cmd_policy LATER, cmd_init LATER, cmd_shim LATER, cmd_doctor LATER, cmd_checkup LATER,
     cmd_verify LATER, cmd_report LATER, cmd_why LATER, cmd_ask LATER, cmd_hook LATER, cmd_mcp LATER,
     cmd_agent LATER;
+
+extern const struct command stand_in_open, stand_in_gpg, stand_in_ssh_keygen;
 
 static const struct command *const commands[] = {
     &cmd_run,     &cmd_runs,    &cmd_show,  &cmd_log,    &cmd_diff,    &cmd_undo,   &cmd_apply,
@@ -63,6 +66,29 @@ static int run_command(const struct command *command, char *const *argv)
     return command->starts_run ? RUN_EXIT_REFUSED : EXIT_ERROR;
 }
 
+/* Inside a cell, riegel also goes by the names of programs that it stands in for. */
+static const struct command *find_stand_in(const char *program)
+{
+    static const struct command *const stand_ins[] = { &stand_in_open, &stand_in_gpg,
+                                                       &stand_in_ssh_keygen };
+    for (size_t i = 0; i < ARRAY_SIZE(stand_ins); i++)
+        if (streq(stand_ins[i]->name, path_base(program)))
+            return stand_ins[i];
+    return NULL;
+}
+
+static int run_stand_in(const struct command *command, char *const *argv)
+{
+    cleanup_args struct args args = { .command = command };
+    for (; *argv; argv++)
+        strv_add(&args.rest, *argv);
+    struct error err;
+    int status = command->run(&args, &err);
+    if (status < 0)
+        error_print(&err);
+    return status < 0 ? EXIT_FINDING : status;
+}
+
 static int refuse_unknown(const char *word)
 {
     struct suggestion near = { .typed = word };
@@ -82,6 +108,9 @@ static int refuse_unknown(const char *word)
 
 int main(int argc, char **argv)
 {
+    const struct command *stand_in = argc ? find_stand_in(argv[0]) : NULL;
+    if (stand_in)
+        return run_stand_in(stand_in, argv + 1);
     if (argc < 2 || streq(argv[1], "--help") || streq(argv[1], "-h") || streq(argv[1], "help")) {
         print_overview(argc < 2 ? stderr : stdout);
         return argc < 2 ? EXIT_ERROR : 0;

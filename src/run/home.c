@@ -16,12 +16,18 @@ enum { GIT_CONFIG_MAX = 4 << 20 };
 
 struct run_home {
     struct buf git_config;
+    struct git_config user_settings;
     int lock_fd; /* keeps `riegel home reset` away */
 };
 
 void run_git_config(struct run *run, const char *key, const char *value)
 {
     git_settings_put(&run->home->git_config, key, value);
+}
+
+const char *run_git_user_setting(const struct run *run, const char *key)
+{
+    return git_config_get(&run->home->user_settings, key);
 }
 
 void run_home_seal(struct run *run)
@@ -79,7 +85,7 @@ static int prepare(struct run *run, struct error *err)
     environment_build(&run->plan, places, run->policy);
     cell_plan_setenv(&run->plan, "RIEGEL_RUN", record_id(run->record));
     etc_add_files(&run->plan, places);
-    git_settings_carry(&run->home->git_config, &run->plan, places);
+    git_settings_carry(&run->home->git_config, &run->home->user_settings, &run->plan, places);
     return 0;
 }
 
@@ -87,6 +93,7 @@ static void finish(struct run *run)
 {
     if (run->home) {
         buf_free(&run->home->git_config);
+        git_config_free(&run->home->user_settings);
         close_fd(&run->home->lock_fd);
     }
     free(take_ptr(&run->home));

@@ -7,6 +7,9 @@
  * configuration. Call from a part's `prepare`. */
 void run_git_config(struct run *run, const char *key, const char *value);
 
+/* A value from the host's system or user settings, never from the repository's; or NULL. */
+const char *run_git_user_setting(const struct run *run, const char *key);
+
 /* For the supervisor itself: before every other part's `prepare`, and after them. */
 extern const struct run_part home_part;
 void run_home_seal(struct run *run);
