@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "gateway/endpoint.h"
 #include "gateway/gateway.h"
 #include "gateway/supervisor.h"
 #include "policy/net.h"
@@ -53,11 +54,16 @@ static void forget_settled(void)
 
 static bool find_locally(const char *host, struct addresses *found)
 {
-    if (policy_find_pin(gateway.policy, host, found->items) || address_parse(host, found->items))
-        found->count = 1;
-    else if (streq(host, "localhost") && address_parse("127.0.0.1", &found->items[0]) &&
-             address_parse("::1", &found->items[1]))
+    /* A client that tries both loopback addresses stops at the first, since the gateway takes it:
+     * so the gateway has to try both. */
+    bool ipv6_first = streq(host, "::1");
+    bool pinned = policy_find_pin(gateway.policy, host, found->items);
+    if (!pinned && host_is_localhost(host) &&
+        address_parse("127.0.0.1", &found->items[ipv6_first]) &&
+        address_parse("::1", &found->items[!ipv6_first]))
         found->count = 2;
+    else
+        found->count = pinned || address_parse(host, found->items);
     return found->count > 0;
 }
 

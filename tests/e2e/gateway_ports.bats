@@ -53,7 +53,7 @@ load network
     start_origin http:127.0.0.1:8080 https:127.0.0.1:8443
     network_policy '"allow": [{ "host": "localhost:8080", "paths": ["/v1/**"], "private": true },
                               { "host": "127.0.0.1:8443", "private": true }]'
-    run -0 cell 'curl -sS localhost:8080/v1/a 127.0.0.1:8080/v1/b https://127.0.0.1:8443/c localhost:8080/admin'
+    run -0 cell 'curl -sSg localhost:8080/v1/a [::1]:8080/v1/b https://127.0.0.1:8443/c localhost:8080/admin'
     has "$output" 'riegel denied: GET'
     same "$(origin_saw)" $'GET /v1/a\nGET /v1/b\nGET /c'
 }
