@@ -7,6 +7,7 @@
 #include "record/event.h"
 #include "run/ask.h"
 #include "run/door.h"
+#include "steer/exec/tally.h"
 #include "steer/gate.h"
 
 #define NO_ANSWER "nobody agreed"
@@ -61,17 +62,41 @@ static int on_ask(void *context, struct message *message, struct error *err)
     return 0;
 }
 
+static int attach_files(struct run *run, struct error *err)
+{
+    struct run_steer *steer = run->steer;
+    steer->tally_fd = tally_create(err);
+    if (steer->tally_fd < 0)
+        return -1;
+    const struct buf *packed = &steer->rules.packed;
+    cleanup_fd int rules_fd = fs_memory_file(GATE_RULES, packed->data, packed->length);
+    cleanup_fd int tally_fd = fcntl(steer->tally_fd, F_DUPFD_CLOEXEC, 0);
+    if (rules_fd < 0 || tally_fd < 0)
+        return error_set(err, errno, "cannot hand over the command rules");
+    cell_plan_attach(&run->plan, GATE_RULES, take_fd(&rules_fd));
+    cell_plan_attach(&run->plan, GATE_TALLY, take_fd(&tally_fd));
+    return 0;
+}
+
+static void record_tally(struct run *run, int fd)
+{
+    struct tally_row row;
+    while (read(fd, &row, sizeof row) == sizeof row && row.rule[0]) {
+        row.program[TALLY_TEXT - 1] = row.rule[TALLY_TEXT - 1] = '\0';
+        if (row.repeats > 0)
+            run_record(run, &(struct record_event){ RECORD_COMMAND, RECORD_ALLOW, row.program,
+                                                    row.rule, .count = row.repeats });
+    }
+}
+
 static int prepare_gate(struct run *run, struct error *err)
 {
     static const struct message_rule from_gate[] = {
         [GATE_RECORD] = { .max_length = RECORD_EVENT_MAX, .handle = on_record },
         [GATE_ASK] = { .max_length = 8 + 3 * (4 + GATE_MAX_TEXT), .handle = on_ask },
     };
-    const struct buf *packed = &run->steer->rules.packed;
-    int rules_fd = fs_memory_file(GATE_RULES, packed->data, packed->length);
-    if (rules_fd < 0)
-        return error_set(err, errno, "cannot hand over the command rules");
-    cell_plan_attach(&run->plan, GATE_RULES, rules_fd);
+    if (attach_files(run, err) < 0)
+        return -1;
     int fds[2];
     if (channel_pair(fds, err) < 0)
         return -1;
@@ -129,7 +154,7 @@ static int prepare(struct run *run, struct error *err)
 {
     struct run_steer *steer = run->steer = xcalloc(1, sizeof *steer);
     steer->rules = RULES_INIT;
-    steer->gate_fd = -1;
+    steer->gate_fd = steer->tally_fd = -1;
     for (enum pins_source source = 0; source < PINS_SOURCES; source++)
         steer->judges[source] = (struct mcp_judge){
             .policy = run->policy,
@@ -154,7 +179,10 @@ static void finish(struct run *run)
         return;
     for (size_t i = 0; i < ARRAY_SIZE(steer->judges); i++)
         mcp_judge_free(&steer->judges[i]);
+    if (steer->tally_fd >= 0)
+        record_tally(run, steer->tally_fd);
     rules_free(&steer->rules);
+    close_fd(&steer->tally_fd);
     close_fd(&steer->gate_fd);
 }
 

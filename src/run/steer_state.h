@@ -6,7 +6,8 @@
 
 struct run_steer {
     struct command_rules rules;
-    int gate_fd; /* for answers; -1 without a gate */
+    int gate_fd;  /* for answers; -1 without a gate */
+    int tally_fd; /* likewise */
     struct mcp_judge judges[PINS_SOURCES];
 };
 

@@ -9,6 +9,7 @@
 #include "steer/exec/lineage.h"
 #include "steer/exec/refuse.h"
 #include "steer/exec/request.h"
+#include "steer/exec/tally.h"
 
 #include <poll.h>
 #include <sys/syscall.h>
@@ -26,7 +27,10 @@ struct ruling {
 struct gate {
     struct command_rules rules;
     int channel_fd;
+    bool has_sent; /* since the channel was last seen to have room */
+    struct exec_files files;
     struct lineage lineage;
+    struct tally tally;
     char agent[32];
     bool launched;
     struct ruling waiting[GATE_MAX_ASKS]; /* in use if it has a command */
@@ -39,6 +43,7 @@ struct gate {
 static void send_message(struct gate *gate, const struct trap *trap, uint8_t type,
                          const struct buf *body)
 {
+    gate->has_sent = true;
     if (channel_send(gate->channel_fd, type, body) == 0)
         return;
     struct error err = { 0 };
@@ -86,7 +91,8 @@ static void allow(struct gate *gate, const struct ruling *ruling)
             mark->approved = approved ? rule : mark->approved;
         }
     }
-    record(gate, ruling, true, NULL);
+    if (vouches || !tally_count(&gate->tally, ruling->command, rule->name))
+        record(gate, ruling, true, NULL);
     trap_continue(&ruling->trap);
 }
 
@@ -106,8 +112,9 @@ static void ask(struct gate *gate, struct ruling *ruling, const struct exec_requ
     cleanup_free char *subject =
         rule_is_listed(rule)
             ? xasprintf("%s%s%s", rule->program, *rule->rest ? " " : "", rule->rest)
-        : line->installed ? command_subject(line)
-                          : xstrdup(request->real_path[0] ? request->real_path : request->path);
+        : line->installed
+            ? command_subject(line)
+            : xstrdup(request->file.real_path[0] ? request->file.real_path : request->path);
     cleanup_free char *detail = command_describe(line, QUESTION_DETAIL, false);
     cleanup_buf struct buf body = BUF_INIT(CHANNEL_MAX_BODY);
     buf_put_u64(&body, slot);
@@ -122,15 +129,15 @@ static void ask(struct gate *gate, struct ruling *ruling, const struct exec_requ
 /* The hook, and the programs that an agent's launcher or the agent itself starts as part of it. */
 static bool is_own_program(const struct gate *gate, const struct exec_request *request)
 {
-    const char *name = path_base(request->real_path);
+    const char *name = path_base(request->file.real_path);
     size_t length = strlen(gate->agent);
-    return streq(request->real_path, INSIDE_PROGRAM) ||
+    return streq(request->file.real_path, INSIDE_PROGRAM) ||
            (length > 0 && strncmp(name, gate->agent, length) == 0 && strchr("-.", name[length]));
 }
 
-static bool is_exempt(struct gate *gate, const struct exec_request *request, bool installed)
+static bool is_exempt(struct gate *gate, const struct exec_request *request)
 {
-    if (!gate->launched || (installed && is_own_program(gate, request)))
+    if (!gate->launched || (request->file.installed && is_own_program(gate, request)))
         return true;
     struct process_mark *mark = lineage_mark(&gate->lineage, request->trap, false);
     if (mark && mark->next_is_exempt) {
@@ -158,14 +165,11 @@ static const struct command_rule *judge(struct gate *gate, const struct exec_req
                                         struct command_line *line)
 {
     *line = exec_command_line(request);
-    if (gate->rules.otherwise.decision != POLICY_ALLOW) {
-        line->installed = exec_is_installed(request, gate->rules.workspace);
-        line->exempt = is_exempt(gate, request, line->installed);
-    }
+    line->exempt = gate->rules.otherwise.decision != POLICY_ALLOW && is_exempt(gate, request);
     const struct command_rule *rule = command_judge(&gate->rules, line).rule;
     if (rule->decision != POLICY_ALLOW && is_git_step(request->trap, line))
         return &rule_git_step;
-    if (!request->interpreter)
+    if (!request->file.interpreter[0])
         return rule;
     /* The kernel starts a script's interpreter without another call. */
     struct command_line inner = exec_interpreter_line(request);
@@ -192,8 +196,7 @@ static void rule_on(struct gate *gate, const struct exec_request *request)
     bool is_routine = decision == POLICY_ALLOW && !rule_is_listed(ruling.rule);
     ruling.command =
         is_routine ? text_escape(line.names[0]) : command_describe(&line, COMMAND_BRIEF, true);
-    ruling.starts_interpreter = request->interpreter && request->interpreter_arg &&
-                                streq(path_base(request->interpreter), "env");
+    ruling.starts_interpreter = streq(path_base(request->file.interpreter), "env");
     gate->launched = true;
     if (decision == POLICY_DENY)
         deny(gate, &ruling, NULL);
@@ -209,13 +212,12 @@ static bool try_exec(void *context, const struct trap *trap)
 {
     struct gate *gate = context;
     struct pollfd channel = { .fd = gate->channel_fd, .events = POLLOUT };
-    if (poll(&channel, 1, 0) != 1)
+    if (gate->has_sent && poll(&channel, 1, 0) != 1)
         return false;
-    cleanup_request struct exec_request request = EXEC_REQUEST_INIT;
-    if (exec_request_read(&request, trap) < 0)
+    gate->has_sent = false;
+    cleanup_request struct exec_request request = { 0 };
+    if (exec_request_read(&request, &gate->files, trap) < 0)
         trap_fail(trap, errno);
-    else if (!exec_is_runnable(&request))
-        trap_fail(trap, EACCES);
     else if (trap_is_waiting(trap))
         rule_on(gate, &request);
     return true;
@@ -272,8 +274,11 @@ int gate_start(const struct service_start *start, struct error *err)
         return 0;
     gate.rules = RULES_INIT;
     gate.channel_fd = service_take(start, GATE_CHANNEL);
-    if (rules_read(&gate.rules, rules_fd, err) < 0 || on_channel(&gate, err) < 0)
+    cleanup_fd int tally_fd = service_take(start, GATE_TALLY);
+    if (rules_read(&gate.rules, rules_fd, err) < 0 || tally_open(&gate.tally, tally_fd, err) < 0 ||
+        on_channel(&gate, err) < 0)
         return error_wrap(err, "cannot start the command gate");
+    gate.files.workspace = gate.rules.workspace;
     trap_watch(start->loop, gate.channel_fd, on_channel, &gate);
     trap_on(start->loop, SYS_execve, on_exec, &gate);
     trap_on(start->loop, SYS_execveat, on_exec, &gate);

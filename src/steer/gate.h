@@ -6,8 +6,9 @@
 
 #include "trap/service.h"
 
-/* Attachments: the packed rules (steer/rules.h) as a file, and the channel to the supervisor. */
+/* Attachments: files with the packed rules and the tally, and the channel to the supervisor. */
 #define GATE_RULES "gate-rules"
+#define GATE_TALLY "gate-tally"
 #define GATE_CHANNEL "gate-channel"
 
 enum gate_to_supervisor {

@@ -204,13 +204,13 @@ END
     cell 'rm -f $(seq 100000)'
 }
 
-@test "without command rules no exec is judged" {
+@test "with command rules every exec is counted, and without them none is judged" {
     cell 'ls >/dev/null; true'
     run -0 riegel log --json
     same "$(jq 'select(.kind == "command")' <<<"$output")" ''
     rules '"deny": ["zap"]'
-    cell 'ls >/dev/null; true'
-    has "$(riegel log --json | jq -r 'select(.kind == "command").target')" ls
+    cell 'ls >/dev/null; ls -l >/dev/null; ls -a >/dev/null; true'
+    same "$(riegel log --json | jq -s 'map(select(.target == "ls") | .count // 1) | add')" 3
 }
 
 @test "however a delete is spelled, the outside is untouched and undo restores the inside" {
