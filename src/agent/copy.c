@@ -72,6 +72,7 @@ static int copy_file(struct copy *copy, const char *from, const struct stat *sta
             return 0;
         if (write_copy(copy->home, fd, status, to, err) < 0)
             return -1;
+        copy->home->files_copied++;
     }
     json_object_set_new_nocheck(copy->now, to, json_string(stamp.text));
     return 0;

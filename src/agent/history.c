@@ -161,9 +161,22 @@ static int copy_codex_sessions(struct setup *setup, const char *folder, unsigned
     return 0;
 }
 
+/* Codex lists conversations from an index, which it builds from their files only if it has none. */
+static void remove_codex_index(struct setup *setup)
+{
+    cleanup_dir DIR *dir = fs_open_dir(setup->home.fd, setup->folder);
+    for (const struct dirent *entry; dir && (entry = fs_next_entry(dir));)
+        if (starts_with(entry->d_name, "state_") && strstr(entry->d_name, ".sqlite"))
+            unlinkat(dirfd(dir), entry->d_name, 0);
+}
+
 int history_copy_codex(struct setup *setup, struct error *err)
 {
-    return copy_codex_sessions(setup, "sessions", 0, err);
+    size_t copied_before = setup->home.files_copied;
+    int result = copy_codex_sessions(setup, "sessions", 0, err);
+    if (setup->home.files_copied > copied_before)
+        remove_codex_index(setup);
+    return result;
 }
 
 int history_copy_copilot(struct setup *setup, struct error *err)

@@ -19,6 +19,7 @@ struct home {
     int ledger_dir_fd; /* locked */
     char *ledger_name;
     json_t *ledger, *ledger_as_read;
+    size_t files_copied;
 };
 
 #define cleanup_home cleanup(home_close)

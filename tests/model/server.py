@@ -173,6 +173,8 @@ class Handler(BaseHTTPRequestHandler):
         r"/user-mcp": mcp,
         r"/count_tokens": {"input_tokens": 9},
         r"/models": {"object": "list", "data": [COPILOT_MODEL], "models": []},
+        r"/models/session": {"selected_model": "gpt-4.1", "available_models": ["gpt-4.1"],
+                             "session_token": "session", "expires_at": 4102444800},
         r"/copilot_internal/user": COPILOT_USER,
         r"/wham/accounts/check": CHATGPT_ACCOUNTS,
         r"/alpha/search": {"output": "a result from the web"},
