@@ -7,11 +7,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/ecosystems.h"
+#include "policy/load/load.h"
 
 #include <stdio.h>
 #include <termios.h>
-
-#define ANSWER_FILE "first-launch.json"
 
 enum { MAX_OFFERS = 3, MAX_TRIES = 3 };
 
@@ -133,9 +132,9 @@ static int remember(const struct places *places, const struct offers *offers, in
     cleanup_fd int folder_fd = places_make_state(places->repository_state, err);
     if (folder_fd < 0)
         return -1;
-    if (fs_replace(folder_fd, ANSWER_FILE, text, strlen(text), 0600) < 0)
+    if (fs_replace(folder_fd, POLICY_FIRST_LAUNCH_FILE, text, strlen(text), 0600) < 0)
         return error_set(err, errno, "cannot keep the answer in '%s'", places->repository_state);
-    say("remembered in %s/" ANSWER_FILE, places->repository_state);
+    say("remembered in %s/" POLICY_FIRST_LAUNCH_FILE, places->repository_state);
     return taken != 0;
 }
 
@@ -149,7 +148,7 @@ static bool user_is_there(void)
 int first_launch_ask(const struct places *places, const struct policy *policy, const char *agent,
                      struct error *err)
 {
-    cleanup_free char *path = path_join(places->repository_state, ANSWER_FILE);
+    cleanup_free char *path = path_join(places->repository_state, POLICY_FIRST_LAUNCH_FILE);
     if (policy->ask.unattended || !user_is_there() || access(path, F_OK) == 0)
         return 0;
     cleanup(offers_free) struct offers offers = { 0 };

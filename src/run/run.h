@@ -44,6 +44,7 @@ struct run {
     struct run_network *network;
     struct run_paste *paste;
     struct run_publish *publish;
+    struct run_sign *sign;
     struct run_steer *steer;
     struct run_terminal *terminal;
     struct run_workspace *workspace;
@@ -63,8 +64,8 @@ struct run_part {
 };
 
 /* In this order. */
-extern const struct run_part changes_part, workspace_part, credentials_part, agent_part,
-    network_part, steer_part, asks_part, limits_part;
+extern const struct run_part changes_part, workspace_part, credentials_part, presets_part,
+    agent_part, network_part, steer_part, asks_part, limits_part;
 
 /* Starts the cell's first process, which works ahead while the caller loads the policy. Call it
  * first, on a zeroed run; if nothing follows, the process dies with the caller. */

@@ -10,7 +10,10 @@
 #include "run/credentials.h"
 #include "run/door.h"
 #include "run/home.h"
+#include "run/links.h"
+#include "run/paste.h"
 #include "run/publish.h"
+#include "run/sign.h"
 #include "run/terminal.h"
 
 #include <event2/event.h>
@@ -18,21 +21,17 @@
 #include <stddef.h>
 #include <sys/wait.h>
 
-#pragma weak changes_part
-#pragma weak workspace_part
-#pragma weak credentials_part
 #pragma weak agent_part
-#pragma weak network_part
 #pragma weak steer_part
 #pragma weak asks_part
 #pragma weak limits_part
-#pragma weak run_secrets_blank
 
 enum { HOSTS_NAMED = 3 };
 
 static const struct run_part *const parts[] = {
-    &door_part,  &terminal_part, &home_part,  &changes_part, &workspace_part, &credentials_part,
-    &agent_part, &network_part,  &steer_part, &asks_part,    &publish_part,   &limits_part,
+    &door_part,    &terminal_part, &home_part,    &changes_part, &workspace_part, &credentials_part,
+    &presets_part, &agent_part,    &network_part, &steer_part,   &asks_part,      &publish_part,
+    &links_part,   &sign_part,   &limits_part,
 };
 
 typedef int run_step(struct run *run, struct error *err);
@@ -52,7 +51,7 @@ static int each_part(struct run *run, size_t step, struct error *err)
 
 static char *blanked(struct run *run, const char *text)
 {
-    return !text ? NULL : run_secrets_blank ? run_secrets_blank(run, text) : xstrdup(text);
+    return text ? run_secrets_blank(run, text) : NULL;
 }
 
 void run_record(struct run *run, const struct record_event *event)
@@ -84,11 +83,15 @@ void run_release(struct run *run)
 static int start_record(struct run *run, struct error *err)
 {
     cleanup_json json_t *policy = policy_to_json(run->policy);
-    cleanup_free char *policy_text = json_dumps(policy, JSON_COMPACT);
+    cleanup_free char *dumped = json_dumps(policy, JSON_COMPACT);
+    cleanup_free char *policy_text = blanked(run, dumped);
+    cleanup_strv struct strv argv = { 0 };
+    for (size_t i = 0; i < run->plan.argv.count; i++)
+        strv_push(&argv, run_secrets_blank(run, run->plan.argv.items[i]));
     const struct record_start start = {
         .places = &run->places,
         .name = run->name,
-        .argv = &run->plan.argv,
+        .argv = &argv,
         .agent = run->agent,
         .mode = policy_mode_name(run->policy->workspace.mode),
         .tier = policy_tier_name(run->policy->tier),
