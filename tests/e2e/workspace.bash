@@ -20,6 +20,7 @@ during() {
 fresh_workspace() {
     WS=$(mktemp -d "$HOME/app.XXXXXX")
     cd "$WS" || return
+    chmod 755 .
     new_repository .
 }
 

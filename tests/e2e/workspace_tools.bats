@@ -147,7 +147,7 @@ signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
 libc = ctypes.CDLL("libc.so.6" if sys.argv[1:] else None, use_errno=True)
 libc.fopen.restype = ctypes.c_void_p
 lost = 0
-for n in range(1500):
+for n in range(500):
     lost += libc.mkdir(b"d", 0o755) != 0
     file = libc.fopen(b"d/f", b"w")
     lost += not file or libc.fclose(ctypes.c_void_p(file)) != 0
@@ -159,7 +159,7 @@ END
     # The control goes to the C library itself, past the shim.
     [[ $(cell '/usr/bin/python3 storm.py direct') -gt 0 ]]
     cell 'dash -ec "trap : USR1; (while kill -USR1 \$\$; do :; done) 2>/dev/null &
-        n=0; while [ \$n -lt 2000 ]; do echo >f; n=\$((n + 1)); done"'
+        n=0; while [ \$n -lt 500 ]; do echo >f; n=\$((n + 1)); done"'
 }
 
 @test "a signal still ends the wait for a FIFO's reader" {

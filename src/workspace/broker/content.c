@@ -37,11 +37,6 @@ static int ask_store(struct call *call, enum wire_type type, const struct place 
     return host_ask(call->broker, type, &body, content ? content->fd : -1, reply);
 }
 
-static int may_change_folder(const struct place *place)
-{
-    return faccessat(place->at.dir_fd, ".", W_OK, AT_EACCESS) < 0 ? -errno : 0;
-}
-
 int content_hold(struct call *call, const struct place *place)
 {
     cleanup_message struct message reply;
@@ -146,7 +141,7 @@ static int put_gated(struct call *call, const struct place *place, struct conten
 
 static int put(struct call *call, const struct place *place, struct content *content)
 {
-    int result = may_change_folder(place);
+    int result = place_check_folder(place);
     if (result != 0)
         return result;
     if (place->verdict.class == NAME_HELD)
@@ -196,7 +191,7 @@ int content_remove(struct call *call, const struct place *place)
     if (held || place->covered) {
         cleanup_message struct message reply;
         reply.fd_count = 0;
-        int result = may_change_folder(place);
+        int result = place_check_folder(place);
         if (result == 0)
             result = ask_store(call, held ? WIRE_DELETE : WIRE_DROP, place, NULL, NULL, &reply);
         struct stat status;

@@ -141,7 +141,7 @@ int create_link(struct call *call, struct target from_target, struct target to_t
     if (!unnamed && place_find_fd(call, fd, &from) != 0)
         return -EXDEV;
     if (S_ISDIR(status.st_mode))
-        return -EPERM;
+        return place_check_folder(&to) ? -EACCES : -EPERM;
     enum name_kind kind = S_ISLNK(status.st_mode) ? NAME_SYMLINK : NAME_FILE;
     result = unnamed ? 0 : place_admit(call, &from, kind, "link to");
     if (result == 0)

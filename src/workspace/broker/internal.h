@@ -120,6 +120,8 @@ must_check int place_classify(struct broker *broker, struct place *place, enum n
 /* The same, and refuses what may not change. `action` is a verb for the record. */
 must_check int place_admit(struct call *call, struct place *place, enum name_kind kind,
                            const char *action);
+/* Whether the modes let the user add and remove names in the place's folder. */
+must_check int place_check_folder(const struct place *place);
 /* Whether the name's content goes through the gate or the store. */
 bool place_is_indirect(const struct place *place);
 bool place_probe(void *broker, const char *path);

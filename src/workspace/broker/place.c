@@ -236,6 +236,13 @@ int place_classify(struct broker *broker, struct place *place, enum name_kind ki
     return 0;
 }
 
+int place_check_folder(const struct place *place)
+{
+    if (place->at.dir_fd < 0)
+        return -EACCES;
+    return faccessat(place->at.dir_fd, ".", W_OK, AT_EACCESS) < 0 ? -errno : 0;
+}
+
 bool place_is_indirect(const struct place *place)
 {
     return place->verdict.class == NAME_GATED || place->verdict.class == NAME_HELD;

@@ -83,8 +83,8 @@ int remove_name(struct call *call, struct target target, bool folder)
     if (!folder && place.final_slash)
         return kind == NAME_FOLDER ? -EISDIR : -ENOTDIR;
     if (folder != (kind == NAME_FOLDER)) {
-        if (place.at.dir_fd >= 0 && faccessat(place.at.dir_fd, ".", W_OK, AT_EACCESS) < 0)
-            return -errno;
+        if (place_check_folder(&place) != 0)
+            return -EACCES;
         return folder ? -ENOTDIR : -EISDIR;
     }
     result = place_admit(call, &place, kind, "delete");

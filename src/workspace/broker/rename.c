@@ -33,8 +33,7 @@ static int check_shapes(const struct place *from, const struct place *to, unsign
         return exchange ? -EINVAL : -ENOTEMPTY;
     if (exchange || !to->exists || from_folder == to_folder)
         return 0;
-    if (faccessat(from->at.dir_fd, ".", W_OK, AT_EACCESS) < 0 ||
-        faccessat(to->at.dir_fd, ".", W_OK, AT_EACCESS) < 0)
+    if (place_check_folder(from) != 0 || place_check_folder(to) != 0)
         return -EACCES;
     return from_folder ? -ENOTDIR : -EISDIR;
 }
@@ -54,8 +53,8 @@ static int admit_both(struct call *call, struct place *place, const struct place
 
 static int rename_by_copy(struct call *call, const struct place *from, const struct place *to)
 {
-    if (faccessat(from->at.dir_fd, ".", W_OK, AT_EACCESS) < 0)
-        return -errno;
+    if (place_check_folder(from) != 0)
+        return -EACCES;
     cleanup_fd int fd = content_open(from);
     int result = fd < 0 ? -errno : content_put(call, to, fd);
     return result ? result : content_remove(call, from);
