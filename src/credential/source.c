@@ -83,19 +83,7 @@ static void launch_free(struct launch *launch)
     strv_free(&launch->environment);
 }
 
-static char *trusted_search_path(const struct places *places, const char *search)
-{
-    cleanup_strv struct strv folders = { 0 };
-    cleanup_strv struct strv kept = { 0 };
-    strv_split(&folders, search, ':');
-    for (size_t i = 0; i < folders.count; i++)
-        if (*folders.items[i] == '/' && !is_tainted(places, folders.items[i]))
-            strv_add(&kept, folders.items[i]);
-    cleanup_free char *joined = strv_join(&kept, ":");
-    return xasprintf("PATH=%s", joined);
-}
-
-/* Such as a PYTHONPATH or GIT_DIR that direnv has set. */
+/* Such as a GIT_DIR or NODE_OPTIONS that direnv has set. */
 static bool leads_into(const char *entry, const char *folder)
 {
     for (const char *at = entry; (at = strstr(at, folder)); at++)
@@ -128,12 +116,13 @@ static int launch_prepare(struct launch *launch, const struct places *places,
 {
     if (!(launch->path = find_program(places, command, err)))
         return -1;
-    strv_add(&launch->environment, "PWD=/");
-    for (char **entry = environ; *entry; entry++)
-        if (starts_with(*entry, "PATH="))
-            strv_push(&launch->environment, trusted_search_path(places, *entry + strlen("PATH=")));
-        else if (!starts_with(*entry, "PWD=") && !leads_into(*entry, places->workspace))
-            strv_add(&launch->environment, *entry);
+    struct strv *environment = &launch->environment;
+    spawn_environment(places, environment);
+    for (size_t i = environment->count; i-- > 0;)
+        if (starts_with(environment->items[i], "PWD=") ||
+            leads_into(environment->items[i], places->workspace))
+            strv_remove(environment, i);
+    strv_add(environment, "PWD=/");
     launch->spawn = (struct spawn){
         .path = launch->path,
         .argv = (const char *const *)command->items,

@@ -11,9 +11,11 @@
 #include <string.h>
 
 enum {
-    SLOT_BITS = 14,
+    HASH_BITS = 16,
+    SLOTS = 1024,
+    TAIL_REACH = 128, /* the bytes that eight symbols may take */
     RING_SIZE = 4 * SECRET_MAX_LENGTH, /* a power of two that holds the longest pattern */
-    SPECIAL = 0,                       /* in `folded`: take the slow way */
+    SPECIAL = 'A', /* in `folded`, where no capital is left: take the slow way */
     NO_SYMBOL = -1,
 };
 
@@ -27,10 +29,18 @@ struct pattern {
 struct matcher_tables {
     uint64_t key;
     uint8_t folded[256];
-    uint32_t slots[1 << SLOT_BITS];
+    bool has_tail[1 << HASH_BITS];
+    uint32_t slots[SLOTS];
     /* The latest symbols of a scan, and the offsets at which they start. */
     uint8_t ring[RING_SIZE];
     uint32_t starts[RING_SIZE];
+};
+
+/* How far a scan has come. */
+struct position {
+    size_t at;
+    uint64_t tail;
+    size_t ring_at, ring_count;
 };
 
 static int fold(uint32_t byte)
@@ -61,9 +71,9 @@ static int next_symbol(struct cursor *in)
     return fold(byte);
 }
 
-static size_t slot_of(const struct matcher_tables *tables, uint64_t tail)
+static size_t hash_of(uint64_t key, uint64_t tail)
 {
-    return (size_t)((tail * tables->key) >> (64 - SLOT_BITS));
+    return (size_t)((tail * key) >> (64 - HASH_BITS));
 }
 
 static struct matcher_tables *new_tables(void)
@@ -91,7 +101,9 @@ static void add_pattern(struct matcher *matcher, struct cursor text, bool unesca
     }
     if (symbols.length < sizeof tail)
         return;
-    uint32_t *slot = &matcher->tables->slots[slot_of(matcher->tables, tail)];
+    size_t hash = hash_of(matcher->tables->key, tail);
+    uint32_t *slot = &matcher->tables->slots[hash % SLOTS];
+    matcher->tables->has_tail[hash] = true;
     *ARRAY_PUSH(matcher->patterns, matcher->count) = (struct pattern){
         .length = symbols.length,
         .symbols = take_ptr(&symbols.data),
@@ -154,35 +166,70 @@ static bool ring_ends_with(const struct matcher_tables *tables, size_t seen,
     return difference == 0;
 }
 
-void matcher_scan(const struct matcher *matcher, struct cursor data, size_t from,
-                  void (*found)(void *context, const struct match *match), void *context)
+static int symbol_at(struct cursor data, size_t *at)
 {
-    struct matcher_tables *tables = matcher->tables;
-    uint64_t tail = 0;
-    size_t seen = 0;
-    if (!tables || data.left > UINT32_MAX)
-        return;
-    for (size_t at = from > matcher->reach ? from - matcher->reach : 0; at < data.left;) {
-        tables->starts[seen % RING_SIZE] = (uint32_t)at;
-        int symbol = tables->folded[data.at[at]];
-        if (symbol != SPECIAL) {
-            at++;
-        } else {
-            struct cursor rest = cursor_of(data.at + at, data.left - at);
-            symbol = next_symbol(&rest);
-            at = data.left - rest.left;
+    struct cursor rest = cursor_of(data.at + *at, data.left - *at);
+    int symbol = next_symbol(&rest);
+    *at = data.left - rest.left;
+    return symbol;
+}
+
+/* Moves on until the last eight symbols may end a pattern. Every byte passes through here. */
+static bool skim(const struct matcher_tables *tables, struct cursor data, struct position *position)
+{
+    const uint64_t key = tables->key;
+    uint64_t tail = position->tail;
+    for (size_t at = position->at; at < data.left;) {
+        int symbol = tables->folded[data.at[at++]];
+        if (__builtin_expect(symbol == SPECIAL, 0)) {
+            size_t after = at - 1;
+            symbol = symbol_at(data, &after);
+            at = after;
             if (symbol == NO_SYMBOL)
                 continue;
         }
-        tables->ring[seen++ % RING_SIZE] = (uint8_t)symbol;
         tail = tail << 8 | (uint8_t)symbol;
-        for (uint32_t next = tables->slots[slot_of(tables, tail)]; next;) {
+        if (tables->has_tail[hash_of(key, tail)]) {
+            position->at = at;
+            position->tail = tail;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Puts the symbols before position->at into the ring. No byte is read twice for this. */
+static void fill_ring(const struct matcher *matcher, struct cursor data, struct position *position)
+{
+    struct matcher_tables *tables = matcher->tables;
+    if (position->ring_at + matcher->reach < position->at) {
+        position->ring_at = position->at - matcher->reach;
+        position->ring_count = 0;
+    }
+    while (position->ring_at < position->at) {
+        tables->starts[position->ring_count % RING_SIZE] = (uint32_t)position->ring_at;
+        int symbol = symbol_at(data, &position->ring_at);
+        if (symbol != NO_SYMBOL)
+            tables->ring[position->ring_count++ % RING_SIZE] = (uint8_t)symbol;
+    }
+}
+
+void matcher_scan(const struct matcher *matcher, struct cursor data, size_t from,
+                  void (*found)(void *context, const struct match *match), void *context)
+{
+    const struct matcher_tables *tables = matcher->tables;
+    struct position position = { .at = from > TAIL_REACH ? from - TAIL_REACH : 0 };
+    while (tables && data.left <= UINT32_MAX && skim(tables, data, &position)) {
+        for (uint32_t next = tables->slots[hash_of(tables->key, position.tail) % SLOTS]; next;) {
             const struct pattern *pattern = &matcher->patterns[next - 1];
             next = pattern->next;
-            if (pattern->tail != tail || at <= from || !ring_ends_with(tables, seen, pattern))
+            if (pattern->tail != position.tail || position.at <= from)
                 continue;
-            size_t start = tables->starts[(seen - pattern->length) % RING_SIZE];
-            found(context, &(struct match){ .id = pattern->id, .start = start, .end = at });
+            fill_ring(matcher, data, &position);
+            if (!ring_ends_with(tables, position.ring_count, pattern))
+                continue;
+            size_t start = tables->starts[(position.ring_count - pattern->length) % RING_SIZE];
+            found(context, &(struct match){ pattern->id, start, position.at });
         }
     }
 }
