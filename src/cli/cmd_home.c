@@ -1,12 +1,11 @@
 /* riegel home: this repository's private home. */
-#include "base/fs.h"
 #include "base/jsonc.h"
 #include "base/text.h"
+#include "cell/private_home.h"
 #include "cell/view.h"
 #include "cli/command.h"
 
 #include <stdio.h>
-#include <sys/file.h>
 
 static int print_path(const char *home, bool as_json)
 {
@@ -18,16 +17,10 @@ static int print_path(const char *home, bool as_json)
     return 0;
 }
 
-/* Every run holds a shared lock on the folder above the home, where no cell can reach. */
-static int reset(const struct places *places, const char *home, struct error *err)
+static int reset(const struct places *places, struct error *err)
 {
-    cleanup_fd int lock_fd = fs_open(AT_FDCWD, places->repository_state, O_RDONLY | O_DIRECTORY, 0);
-    if (lock_fd >= 0 && flock(lock_fd, LOCK_EX | LOCK_NB) < 0) {
-        error_set(err, 0, "a run is using the private home");
-        return error_hint(err, "'riegel runs' lists it, and 'riegel stop' ends it");
-    }
-    if (fs_remove_tree(AT_FDCWD, home) < 0)
-        return error_set(err, errno, "cannot remove '%s'", home);
+    if (private_home_reset(places, err) < 0)
+        return -1;
     say("the private home is empty; the next run copies your settings in again");
     return 0;
 }
@@ -43,8 +36,7 @@ static int run_home(const struct args *args, struct error *err)
     if (places_find(&places, args_value(args, "workspace"), err) < 0)
         return -1;
     cleanup_free char *home = view_private_home(&places);
-    return streq(action, "path") ? print_path(home, args_has(args, "json"))
-                                 : reset(&places, home, err);
+    return streq(action, "path") ? print_path(home, args_has(args, "json")) : reset(&places, err);
 }
 
 const struct command cmd_home = {

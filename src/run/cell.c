@@ -5,6 +5,7 @@
 #include "cell/diagnose.h"
 #include "cell/target.h"
 #include "run/door.h"
+#include "run/home.h"
 #include "run/terminal.h"
 
 #include <event2/event.h>
@@ -210,6 +211,7 @@ void run_cell_close(struct run *run)
 
 int run_cell_bind(struct run *run, const char *source, const char *target, struct error *err)
 {
+    run_home_note_mount(run, source, target);
     return cell_remount(&run->cell->process, source, target, target_is_own(&run->plan, target),
                         err);
 }

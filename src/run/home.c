@@ -7,17 +7,17 @@
 #include "cell/environment.h"
 #include "cell/etc.h"
 #include "cell/git_settings.h"
+#include "cell/private_home.h"
+#include "cell/target.h"
 #include "cell/view.h"
 #include "record/record.h"
-
-#include <sys/file.h>
 
 enum { GIT_CONFIG_MAX = 4 << 20 };
 
 struct run_home {
     struct buf git_config;
     struct git_config user_settings;
-    int lock_fd; /* keeps `riegel home reset` away */
+    struct private_home private;
 };
 
 void run_git_config(struct run *run, const char *key, const char *value)
@@ -30,8 +30,22 @@ const char *run_git_user_setting(const struct run *run, const char *key)
     return git_config_get(&run->home->user_settings, key);
 }
 
+void run_home_note_mount(struct run *run, const char *source, const char *target)
+{
+    const char *in_home = path_below(target, run->places.home);
+    struct stat status = { 0 };
+    if (in_home && target_is_own(&run->plan, target) &&
+        (lstat(source, &status) < 0 || !S_ISDIR(status.st_mode)))
+        private_home_note_mount_point(&run->home->private, in_home);
+}
+
 void run_home_seal(struct run *run)
 {
+    for (size_t i = 0; i < run->plan.mount_count; i++) {
+        const struct cell_mount *mount = &run->plan.mounts[i];
+        if (mount->kind == CELL_BIND && !path_within(mount->target, run->places.workspace))
+            run_home_note_mount(run, mount->source, mount->target);
+    }
     const struct buf *config = &run->home->git_config;
     cell_plan_file(&run->plan, "/etc/gitconfig", config->data, config->length, 0);
     /* A git that was built for another prefix looks elsewhere. */
@@ -59,19 +73,10 @@ static int prepare(struct run *run, struct error *err)
     const struct places *places = &run->places;
     run->home = xcalloc(1, sizeof *run->home);
     run->home->git_config = BUF_INIT(GIT_CONFIG_MAX);
-    run->home->lock_fd = -1;
-    cleanup_fd int state_fd = places_make_state(places->repository_state, err);
-    if (state_fd < 0)
-        return -1;
-    run->home->lock_fd = fs_open(state_fd, "", O_RDONLY | O_DIRECTORY, 0);
-    if (run->home->lock_fd < 0 || flock(run->home->lock_fd, LOCK_SH) < 0)
-        return error_set(err, errno, "cannot lock '%s'", places->repository_state);
     run->home_dir = view_private_home(places);
-    run->home_fd = places_make_state(run->home_dir, err);
-    if (run->home_fd < 0)
+    if (private_home_open(&run->home->private, places, err) < 0)
         return -1;
-    /* The last run may have taken its own rights away. */
-    (void)chmod(fs_fd_link(run->home_fd).path, 0700);
+    run->home_fd = run->home->private.fd;
     for (size_t i = 0; i < places->writable.count; i++)
         if (path_within(places->config_dir, places->writable.items[i]) &&
             make_config_dir(places, err) < 0)
@@ -94,11 +99,10 @@ static void finish(struct run *run)
     if (run->home) {
         buf_free(&run->home->git_config);
         git_config_free(&run->home->user_settings);
-        close_fd(&run->home->lock_fd);
+        private_home_close(&run->home->private);
     }
     free(take_ptr(&run->home));
     free(take_ptr(&run->home_dir));
-    close_fd(&run->home_fd);
 }
 
 const struct run_part home_part = { .prepare = prepare, .finish = finish };

@@ -52,6 +52,13 @@ program() {
     run -1 cell -C ../other 'cat ~/note'
 }
 
+@test "a file that was granted once leaves no empty one behind" {
+    echo settings >"$HOME/marker"
+    same "$(cell --read "$HOME/marker" 'cat ~/marker')" settings
+    run -1 cell 'cat ~/marker'
+    has "$output" "No such file"
+}
+
 @test "a symlink planted in the private home does not steer the next launch" {
     program "$HOME/tools/bin/hello" '#!/bin/sh' 'echo hello'
     mkdir "$SCRATCH/victim"
