@@ -41,7 +41,8 @@ static void replace_lone_surrogates(char *text)
 json_t *mcp_load_json(const void *data, size_t length, json_error_t *problem)
 {
     cleanup_free char *text = xcalloc(length + 1, 1);
-    memcpy(text, data, length);
+    if (length > 0)
+        memcpy(text, data, length);
     replace_lone_surrogates(text);
     return load(text, length, problem);
 }

@@ -173,7 +173,7 @@ static int start_server(char *const *argv, int *to_fd, int *from_fd, struct erro
     *to_fd = in[1];
     *from_fd = out[0];
     for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)
-        signal(forwarded[i], forward_signal);
+        sigaction(forwarded[i], &(struct sigaction){ .sa_handler = forward_signal }, NULL);
     signal(SIGPIPE, SIG_IGN);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     return 0;

@@ -3,8 +3,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-
-#include <fnmatch.h>
+#include "policy/glob.h"
 
 bool builtin_may_delete(const char *program)
 {
@@ -13,9 +12,7 @@ bool builtin_may_delete(const char *program)
 
 static bool covers(const char *path, bool is_pattern, const char *root)
 {
-    if (!is_pattern)
-        return path_within(root, path);
-    return fnmatch(path, root, FNM_PATHNAME | FNM_PERIOD | FNM_LEADING_DIR) == 0;
+    return is_pattern ? glob_match_path(path, root, GLOB_PREFIX) : path_within(root, path);
 }
 
 static enum match names_root(const struct command_rules *rules, const struct command_line *line,
@@ -72,11 +69,11 @@ static enum match find_expression_deletes_all(struct words expression)
 static enum match find_deletes_root(const struct command_rules *rules,
                                     const struct command_line *line, struct words args)
 {
-    while (words_text(args, 0) && names_have("-H -L -P", args.at[0].text))
+    while (args.count > 0 && names_have("-H -L -P", args.at[0].text))
         args = words_after(args, 1);
     size_t starts = 0;
     while (starts < args.count &&
-           !(args.at[starts].text[0] && strchr("-(!", *args.at[starts].text)))
+           strspn(args.at[starts].text, "-(!") == 0)
         starts++;
     enum match deletes = find_expression_deletes_all(words_after(args, starts));
     if (deletes == MATCH_NO)

@@ -80,9 +80,11 @@ json_t *steer_explain(const struct policy *policy, const struct places *places, 
         review_text(&review, &rules, places->cwd, text);
     json_t *result = summarise(&review, &rules, text);
     json_t *commands = json_array();
-    for (const struct review_item *item = review.items; item < review.items + review.count; item++)
+    for (size_t i = 0; i < review.count; i++) {
+        const struct review_item *item = &review.items[i];
         json_array_append_new(
             commands, describe(item->decision, item->doubt, item->target, item->rule->name));
+    }
     json_object_set_new(result, "commands", commands);
     return result;
 }

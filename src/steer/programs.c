@@ -174,9 +174,7 @@ static const char *find_script(const char *name, struct words *args)
             return word + 2;
         if (names_have(is_python ? "-W -X" : "--library-path --preload --argv0 --require", word))
             *args = words_after(*args, 1);
-        else if (word[1] == '-' ? names_have("--eval --print", word) : !!strpbrk(word, "cp"))
-            return NULL;
-        else if (!program_is_shell(name) && word[1] != '-' && strchr(word, 'e'))
+        else if (word[1] == '-' ? names_have("--eval --print", word) : !!strpbrk(word, program_is_shell(name) ? "c" : "cep"))
             return NULL;
     }
     return NULL;

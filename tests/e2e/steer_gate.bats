@@ -18,7 +18,7 @@ scripts_from() {
     mkdir lines
     while IFS= read -r line; do
         [[ $line != '#'* ]] || continue
-        line=${line//'\\'/$'\1'}
+        line=${line//\\\\/$'\1'}
         line=${line//'\n'/$'\n'}
         count=$((count + 1))
         printf '%s\n' "${line//$'\1'/\\}" >"lines/$(printf %03d $count)"

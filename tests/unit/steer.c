@@ -18,9 +18,8 @@ static void expect(const char *commands, const struct example *examples, size_t 
     struct error err = { 0 };
     cleanup_free char *text = xasprintf("{\"commands\": {%s}}", commands);
     cleanup_policy struct policy *policy = policy_parse(text, &err);
-    if (!policy)
-        fail_msg("%s", err.message);
-    const struct places places = { .cwd = policy->workspace_dir };
+    assert_string_equal(err.message, "");
+    const struct places places = { .cwd = "/home/user/app" };
     size_t wrong = 0;
     for (size_t i = 0; i < count; i++) {
         cleanup_json json_t *result = steer_explain(policy, &places, examples[i].text);
