@@ -88,11 +88,11 @@ shown() { riegel policy show --json "${@:2}" 2>/dev/null | jq -c ".policy | $1";
 }
 
 @test "a grant that does not exist is named, and the other rules hold" {
-    echo marker >"$HOME/marker"
+    echo the-content >"$HOME/marker"
     mkdir -p "$HOME/data" sub && cd sub
-    run -0 cell --read ../../marker "cat $HOME/marker"
     run ! cell --read nowhere --read ../../data "cat $HOME/marker"
     has "$output" "skipping '$WS/sub/nowhere'"
+    same "$(cell --read ../../marker "cat $HOME/marker")" the-content
 }
 
 @test "add and remove keep comments, links and modes, and never save a broken policy" {
