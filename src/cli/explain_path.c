@@ -8,7 +8,10 @@
 #include "workspace/hidden.h"
 #include "workspace/survey.h"
 
+#include <limits.h>
 #include <sys/stat.h>
+
+enum { MAX_LINKS = 40 };
 
 struct question {
     const struct places *places;
@@ -140,6 +143,24 @@ static json_t *judge(const struct question *question, enum name_kind kind, struc
     return question->in_workspace ? inside(question, &name) : outside(question, err);
 }
 
+/* Writing through a link that leads nowhere makes its target. */
+static char *resolve(const char *path)
+{
+    char *real = places_resolve(path);
+    char target[PATH_MAX];
+    for (int hops = 0; hops < MAX_LINKS; hops++) {
+        ssize_t length = readlink(real, target, sizeof target - 1);
+        if (length < 0)
+            break;
+        target[length] = '\0';
+        cleanup_free char *folder = path_parent(real);
+        cleanup_free char *next = path_join(*target == '/' ? "" : folder, target);
+        free(real);
+        real = places_resolve(next);
+    }
+    return real;
+}
+
 json_t *explain_path(const struct places *places, const struct policy *policy, const char *path,
                      bool writing, struct error *err)
 {
@@ -149,7 +170,7 @@ json_t *explain_path(const struct places *places, const struct policy *policy, c
     bool at_home = streq(path, "~") || starts_with(path, "~/");
     cleanup_free char *whole = at_home ? xasprintf("%s%s", places->home, path + 1)
                                        : path_join(*path == '/' ? "" : places->cwd, path);
-    cleanup_free char *real = places_resolve(whole);
+    cleanup_free char *real = resolve(whole);
     struct stat status;
     const struct question question = {
         places, policy, real, writing, .exists = stat(real, &status) == 0,

@@ -1,4 +1,4 @@
-/* Decides about connections and requests. Nothing here does I/O, or takes longer with more rules.
+/* Decides about connections and requests. Nothing here does I/O, and rules for other hosts, paths or repositories cost nothing.
  * Hosts and paths must be normalised (policy/url.h). */
 #pragma once
 

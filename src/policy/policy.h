@@ -102,7 +102,7 @@ struct policy_steering {
 struct policy {
     char *workspace_dir, *home_dir; /* what patterns start from */
     bool has_managed;               /* a managed file exists */
-    /* Real paths of the user's and the --policy files, which no cell may change. Not packed. */
+    /* Real paths of policy files within files.write, which no cell may change. Not packed. */
     struct strv source_files;
 
     struct policy_list presets;

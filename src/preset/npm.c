@@ -59,8 +59,8 @@ static bool add_login_at(struct draft *draft, const json_t *settings, const stru
                                                      : login_of_pair(draft, settings, place);
     if (!secret || !*secret)
         return false;
-    /* A project's own .npmrc is likely to name the same variable. */
-    bool is_variable = written && starts_with(written, "${") && ends_with(written, "}");
+    /* A project's own .npmrc is likely to name the same variable. Those of gh are github-pr's. */
+    bool is_variable = written && starts_with(written, "${") && !starts_with(written, "${GH_") && ends_with(written, "}");
     cleanup_free char *variable = is_variable ? xstrndup(written + 2, strcspn(written + 2, "?}")) : NULL;
     cleanup_free char *name = draft_add_token(draft, registry, variable, secret);
     draft_supply(draft, NPMRC, "%s/:%s={{%s}}\n", place, token ? "_authToken" : "_auth", name);

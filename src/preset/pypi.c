@@ -64,7 +64,7 @@ int fit_pypi(struct draft *draft, struct error *err)
     cleanup_free char *answer = NULL;
     for (size_t i = 0; !index && !answer && i < ARRAY_SIZE(programs); i++)
         answer = draft_ask_tool(draft, (const char *const[]){ programs[i], "config", "get", "global.index-url", NULL },
-                                (const char *const[]){ "PYTHONDONTWRITEBYTECODE=1", "PYTHONNOUSERSITE=1", NULL });
+                                (const char *const[]){ "PYTHONDONTWRITEBYTECODE=1", "PYTHONNOUSERSITE=1", "XDG_CONFIG_HOME=/dev/null", NULL });
     if (answer && starts_with(answer, "http"))
         index = strsep(&(char *){ answer }, "\n");
 

@@ -85,6 +85,12 @@ shown() { riegel policy show --json "${@:2}" 2>/dev/null | jq -c ".policy | $1";
     run ! cell 'echo wide >ci.json || mv ci.json gone || riegel policy trust'
     same "$(cat ci.json)" '{ }'
     same "$(shown .files)" null
+
+    mkdir ../elsewhere && echo '{}' >../elsewhere/team.json
+    cell --policy ../elsewhere/team.json true
+    run ! cell -C ../elsewhere 'touch a && echo wide >team.json'
+    run ! cell --write ../elsewhere 'touch ../elsewhere/b && echo wide >../elsewhere/team.json'
+    same "$(cd ../elsewhere && echo * && cat team.json)" $'a b team.json\n{}'
 }
 
 @test "a grant that does not exist is named, and the other rules hold" {
@@ -148,6 +154,8 @@ shown() { riegel policy show --json "${@:2}" 2>/dev/null | jq -c ".policy | $1";
         same "$(grep -cxF "${files[i]}" <<<"$seen")" "$(grep -c allow <<<"${reads[i]}")"
         same "$(grep -c changed "${files[i]}")" "$(grep -c allow <<<"${writes[i]}")"
     done
+    ln -s "$HOME/.profile" dangling
+    same "$(decision write dangling)" deny
     same "$(decision --mode read-only write README) $(decision --unhide .env read .env)" "deny allow"
 }
 

@@ -127,6 +127,7 @@ XML
 
 @test "the read presets allow no upload" {
     for preset in npm pypi cargo go maven github-read gitlab-read; do
+        riegel run --preset $preset -- true
         hosts=$(riegel policy show --json --preset $preset | jq -r '.policy.network.allow[] | select(.methods == "read" and (.paths | not)) | .host')
         [ -n "$hosts" ]
         for host in $hosts; do

@@ -29,7 +29,7 @@ must_check int policy_load_project(struct merger *merger, const struct places *p
 must_check int policy_load_file(struct merger *merger, const char *path, struct error *err);
 
 /* After all layers: ties paths to what is on the disk, and protects the policy's own files. With
- * `remember`, those in the workspace stay protected in later runs. */
+ * `remember`, they stay protected in later runs. */
 must_check int policy_settle(struct merger *merger, const struct places *places, bool remember,
                              struct error *err);
 
