@@ -144,6 +144,11 @@ void run_terminal_on_keys(struct run *run, terminal_key_filter *filter)
         run->terminal->key_filter = filter;
 }
 
+uint64_t run_terminal_clipboard_writes(const struct run *run)
+{
+    return run->terminal ? run->terminal->escapes.clipboard_writes : 0;
+}
+
 static void pass_keys(struct run *run, struct cursor keys)
 {
     struct run_terminal *terminal = run->terminal;

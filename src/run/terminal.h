@@ -26,6 +26,8 @@ void run_terminal_close(struct run *run);
  * at most 16 KiB more than it was given. Set it from `prepare` on. */
 typedef void terminal_key_filter(struct run *run, struct cursor typed, struct buf *to_cell);
 void run_terminal_on_keys(struct run *run, terminal_key_filter *filter);
+/* How often the cell has written the clipboard. */
+uint64_t run_terminal_clipboard_writes(const struct run *run);
 
 /* A part of riegel that has the screen and the keyboard for a while. */
 struct terminal_guest {
