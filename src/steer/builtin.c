@@ -1,4 +1,4 @@
-/* The command rules that need no policy. */
+/* The built-in rules about deleting a root, and about git's own steps. */
 #include "steer/builtin.h"
 
 #include "base/path.h"
@@ -72,8 +72,7 @@ static enum match find_deletes_root(const struct command_rules *rules,
     while (args.count > 0 && names_have("-H -L -P", args.at[0].text))
         args = words_after(args, 1);
     size_t starts = 0;
-    while (starts < args.count &&
-           strspn(args.at[starts].text, "-(!") == 0)
+    while (starts < args.count && strspn(args.at[starts].text, "-(!") == 0)
         starts++;
     enum match deletes = find_expression_deletes_all(words_after(args, starts));
     if (deletes == MATCH_NO)
@@ -103,70 +102,4 @@ bool builtin_is_git_step(const struct command_line *line, struct words parent)
         return names_have("reset branch", step);
     return invocation_matches(&git, "stash") == MATCH_YES &&
            names_have("add checkout clean reset", step);
-}
-
-/* docs/steering.md repeats this table. */
-static const struct {
-    const char *programs, *subcommands;
-    const char *unless; /* options with which it writes, separated by commas */
-    size_t most_operands;
-} readers[] = {
-    { "[ base64 basename cat cksum cmp column comm cut date df diff dircolors dirname du echo "
-      "egrep expr false fgrep fold getconf grep head hexdump id jq locale ls md5sum nl nproc od "
-      "paste printenv printf ps pwd readlink realpath rev rg seq sha1sum sha256sum sha512sum sleep "
-      "stat strings tac tail test tput tr true tty uname wc which whoami",
-      .most_operands = SIZE_MAX },
-    { "env nice stdbuf timeout xargs", .most_operands = SIZE_MAX },
-    { "file", NULL, "-C,--compile", SIZE_MAX },
-    { "find", NULL, "-delete,-fls,-fprint,-fprint0,-fprintf", SIZE_MAX },
-    { "sort", NULL, "-o", SIZE_MAX },
-    { "tree", NULL, "-o,-R", SIZE_MAX },
-    { "uniq", .most_operands = 1 },
-    { "git",
-      "blame cat-file check-ignore describe diff for-each-ref grep log ls-files ls-tree merge-base "
-      "rev-list rev-parse shortlog show show-ref status version",
-      "--output", SIZE_MAX },
-    { "git", "branch remote tag", "--set-upstream-to,--unset-upstream,--edit-description", 1 },
-};
-
-/* The one use of sed that agents read files with: sed -n 10,20p FILE... */
-static bool is_sed_printing(const struct invocation *sed)
-{
-    if (sed->option_count != 1 || !streq(sed->options[0].name, "-n") || sed->operand_count == 0 ||
-        sed->unknown_count > 0)
-        return false;
-    const struct word *script = &sed->operands[0].word;
-    return script->kind == WORD_KNOWN &&
-           streq(script->text + strspn(script->text, "0123456789,$"), "p");
-}
-
-static bool has_any_option(const struct invocation *invocation, const char *subcommand,
-                           const char *options)
-{
-    for (char option[OPTION_NAME_SIZE]; names_next(&options, option, sizeof option);) {
-        cleanup_free char *words = subcommand ? xasprintf("%s %s", subcommand, option) : NULL;
-        if (invocation_matches(invocation, words ? words : option) != MATCH_NO)
-            return true;
-    }
-    return false;
-}
-
-bool builtin_is_read_only(const char *program, struct words args)
-{
-    cleanup_invocation struct invocation invocation = { 0 };
-    invocation_parse(&invocation, program, NULL, args);
-    if (streq(program, "sed"))
-        return is_sed_printing(&invocation);
-    const struct word *first = invocation.operand_count ? &invocation.operands[0].word : NULL;
-    const char *subcommand = first && first->kind == WORD_KNOWN ? first->text : "";
-    for (size_t i = 0; i < ARRAY_SIZE(readers); i++) {
-        if (!names_have(readers[i].programs, program) ||
-            (readers[i].subcommands && !names_have(readers[i].subcommands, subcommand)))
-            continue;
-        size_t operands = invocation.splits ? SIZE_MAX : invocation.operand_count;
-        return operands <= readers[i].most_operands &&
-               !has_any_option(&invocation, readers[i].subcommands ? subcommand : NULL,
-                               readers[i].unless);
-    }
-    return false;
 }

@@ -12,5 +12,5 @@ enum match builtin_deletes_root(const struct command_rules *rules, const struct 
  * stash` saves the changes and then runs `git reset --hard`. */
 bool builtin_is_git_step(const struct command_line *line, struct words parent);
 
-/* Whether the command changes nothing. What it starts is judged in turn. */
+/* Whether the command changes nothing (read_only.c). What it starts is judged in turn. */
 bool builtin_is_read_only(const char *program, struct words args);

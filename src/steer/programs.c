@@ -18,6 +18,7 @@ static const struct syntax syntaxes[] = {
       .switches = "-f,--force -s,--symbolic" },
     { "sed", .flags = GNU, .valued = "-e,--expression -f,--file -l,--line-length",
       .switches = "-i,--in-place -n,--quiet,--silent" },
+    { "awk", .flags = GNU, .valued = "-F" },
     { "sort", .flags = GNU,
       .valued = "-o,--output -k,--key -t,--field-separator -S,--buffer-size -T" },
     { "cat dd kill killall mkdir pkill rmdir shred tee touch truncate unlink", .flags = GNU },
@@ -48,7 +49,7 @@ static const struct syntax syntaxes[] = {
              "ls-remote ls-tree maintenance merge merge-base mv name-rev notes prune pull push "
              "range-diff rebase reflog remote repack reset restore rev-list rev-parse revert rm "
              "shortlog show show-ref sparse-checkout stage stash status switch symbolic-ref tag "
-             "update-index update-ref version worktree" },
+             "update-index update-ref version worktree write-tree" },
     { "git", "push", GIT, .valued = "-o,--push-option --repo --receive-pack,--exec",
       .switches = "-f,--force -d,--delete -n,--dry-run -u,--set-upstream --all,--branches" },
     { "git", "commit", GIT,
@@ -174,7 +175,8 @@ static const char *find_script(const char *name, struct words *args)
             return word + 2;
         if (names_have(is_python ? "-W -X" : "--library-path --preload --argv0 --require", word))
             *args = words_after(*args, 1);
-        else if (word[1] == '-' ? names_have("--eval --print", word) : !!strpbrk(word, program_is_shell(name) ? "c" : "cep"))
+        else if (word[1] == '-' ? names_have("--eval --print", word)
+                                : !!strpbrk(word, program_is_shell(name) ? "c" : "cep"))
             return NULL;
     }
     return NULL;

@@ -148,17 +148,18 @@ char *command_describe(const struct command_line *line, size_t limit, bool witho
 {
     cleanup_buf struct buf out = BUF_INIT(SIZE_MAX / 2);
     buf_put_text(&out, line->names[0]);
-    for (size_t i = 0; i < line->args.count && out.length <= limit; i++) {
+    for (size_t i = 0; i < line->args.count; i++) {
         const struct word *word = &line->args.at[i];
         cleanup_free char *text = without_queries ? without_query(word->text) : xstrdup(word->text);
         cleanup_free char *quoted = word->kind == WORD_KNOWN ? text_shell_word(text) : NULL;
         buf_printf(&out, " %s%s", quoted ? quoted : text, word->kind >= WORD_ONE ? "$?" : "");
     }
-    if (out.length > limit) {
-        buf_truncate(&out, limit);
-        buf_put_text(&out, "...");
-    }
-    return text_escape(buf_text(&out));
+    /* Both ends matter: git's subcommand may follow a long row of options. */
+    const char *text = buf_text(&out);
+    cleanup_free char *brief = out.length <= limit ? xstrdup(text)
+                                                   : xasprintf("%.*s [...] %s", (int)limit / 2,
+                                                               text, text + out.length - limit / 2);
+    return text_escape(brief);
 }
 
 char *command_refusal(const char *command, const struct command_rule *rule, const char *why)

@@ -41,8 +41,8 @@ static inline bool rule_is_listed(const struct command_rule *rule)
 
 /* The words of a rule that would cover the command, such as "git commit" or "make". */
 returns_memory char *command_subject(const struct command_line *line);
-/* The command as shell words, cut to about `limit` bytes. For the record, `without_queries` leaves
- * out what follows "?" in a URL, and a URL's password. */
+/* The command as shell words, cut in the middle to about `limit` bytes. For the record,
+ * `without_queries` leaves out what follows "?" in a URL, and a URL's password. */
 returns_memory char *command_describe(const struct command_line *line, size_t limit,
                                       bool without_queries);
 /* One line for whoever ran a command that was denied by this rule. `why` may be NULL. */

@@ -228,3 +228,16 @@ END
         diff -r "$SCRATCH/before" inside
     done
 }
+
+@test "an approved command runs, and is asked about once though it starts as a script" {
+    printf '#!/usr/bin/env sh\nbin/zap "$2"\n' >deploy
+    chmod +x deploy
+    rules '"ask": ["deploy now"], "otherwise": "deny"'
+    terminal_start "riegel run -- sh -c './deploy now first; ./deploy now second; echo status \$?'"
+    answer() { riegel approve "$(riegel approve --json | jq -er '.. | .id? // empty')" "$@"; }
+    eventually answer
+    eventually test -e first
+    eventually answer --deny
+    terminal_shows 'status 126'
+    [ ! -e second ]
+}
