@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/glob.h"
+#include "policy/net.h"
 
 static const struct agent *find_agent(const char *name)
 {
@@ -144,6 +145,40 @@ static int copy_plain_settings(struct setup *setup, struct error *err)
     return 0;
 }
 
+/* Keeps the real tokens from entering by another way: a copied file, or a wide grant. */
+static void guard_login_file(struct setup *setup)
+{
+    struct agent_launch *launch = setup->launch;
+    struct agent_login *login = setup->login;
+    cleanup_free char *real = userfile_resolve(setup->places, login->origin);
+    if (real && launch->shows(launch->context, real))
+        strv_add(&launch->covered, real);
+
+    struct error ignored;
+    cleanup_json json_t *content = login_read(login, setup->places, &ignored);
+    struct login_tokens tokens = login->format->tokens(content);
+    login->exists = content != NULL;
+    if (tokens.access)
+        launch->note_secret(launch->context, login->name, tokens.access);
+    if (tokens.refresh)
+        launch->note_secret(launch->context, login->name, tokens.refresh);
+}
+
+/* The agent would offer to log in, which cannot work in a cell. */
+static void mention_missing_login(struct setup *setup)
+{
+    const struct agent_login *login = setup->login;
+    if (!login || login->exists || !login->hosts.count)
+        return;
+    POLICY_FOREACH (rule, &setup->launch->policy->credentials)
+        if (policy_credential_covers(rule->credential, login->hosts.items[login->hosts.count - 1],
+                                     NULL) &&
+            grant_placeholder(setup, rule->text))
+            return;
+    say("%s is not logged in: log in outside riegel, or set %s", setup->name,
+        member_text(setup->data, "key_variable"));
+}
+
 int agent_prepare(struct agent_launch *launch, struct error *err)
 {
     cleanup(setup_free) struct setup setup = {
@@ -162,17 +197,17 @@ int agent_prepare(struct agent_launch *launch, struct error *err)
     }
 
     const struct agent *agent = find_agent(setup.name);
-    setup.home.fd = launch->home_fd;
-    setup.home.places = launch->places;
-    setup.home.policy = launch->policy;
-    if (home_open(&setup.home, setup.name, setup.folder, err) < 0 || agent->survey(&setup, err) < 0)
+    if (home_open(&setup.home, launch, setup.folder, err) < 0 || agent->survey(&setup, err) < 0)
         return -1;
+    if (setup.login && setup.login->format)
+        guard_login_file(&setup);
     /* A lock in a managed policy can drop the login, and the user's policy can replace it. */
     if (setup.login && !agent_login_confine(setup.login, launch->policy))
         agent_login_free(take_ptr(&setup.login));
     if (agent->furnish(&setup, err) < 0 || copy_plain_settings(&setup, err) < 0 ||
         copy_trees(&setup, err) < 0)
         return -1;
+    mention_missing_login(&setup);
     for (size_t i = 0; i < setup.flags.count; i++)
         strv_add(&launch->args, setup.flags.items[i]);
     for (size_t i = 0; i < setup.args.count; i++)

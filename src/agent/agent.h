@@ -31,13 +31,16 @@ struct agent_launch {
     bool (*shows)(void *context, const char *path);
     /* Returns a new, lasting placeholder with the shape of the text. */
     char *(*disguise)(void *context, const char *shape);
+    /* Makes a value a known secret; and returns a text of the same length without those. */
+    void (*note_secret)(void *context, const char *name, const char *value);
+    char *(*blank)(void *context, const char *text);
     void *context;
 
     /* What the cell needs. */
     struct strv args;          /* what follows the program's name */
     json_t *variables;         /* name -> value */
     json_t *files;             /* path -> the content of a read-only file */
-    struct strv covered;       /* host folders to cover */
+    struct strv covered;       /* host paths to cover */
     json_t *binds;             /* path -> the host folder to show there, read-only */
     struct agent_login *login; /* or NULL */
 };

@@ -159,12 +159,6 @@ static int grant_models(struct setup *setup, json_t *effective, struct error *er
     if (id && member(effective, "model_providers", id))
         return grant_provider(setup, id, member(effective, "model_providers", id), err);
     if (id && !streq(id, "openai")) {
-        const char *local = setup_variable(setup, "CODEX_OSS_BASE_URL");
-        const char *usual = member_text(setup->data, "local_providers", id);
-        struct endpoint model;
-        if (usual)
-            return grant_model(setup, &model, "https://api.openai.com/v1", local ? local : usual,
-                               "CODEX_OSS_BASE_URL", err);
         setup_notice(setup,
                      "the preset for codex does not know the provider '%s'; name its host "
                      "and key under \"network\" and \"credentials\" in your policy",
@@ -351,7 +345,8 @@ static int drop_sandbox_flags(struct setup *setup, struct error *err)
         const char *mode = flag_value(args, &last, "-s", "--sandbox");
         last++;
         if (mode && streq(mode, "read-only") && can_write) {
-            error_set(err, 0, "codex's own sandbox cannot run in a cell, so it cannot be read-only");
+            error_set(err, 0,
+                      "codex's own sandbox cannot run in a cell, so it cannot be read-only");
             return error_hint(err, "use: riegel --mode read-only codex");
         }
         while (mode && last > first)

@@ -160,8 +160,11 @@ static void furnish_login(struct setup *setup)
     cleanup_free char *shape = xasprintf("gho_aA%034d", 0);
     login->placeholder = launch->disguise(launch->context, shape);
     login->token = find_token(setup);
-    if (login->token)
-        setup_set_variable(setup, TOKEN, login->placeholder);
+    login->exists = login->token != NULL;
+    if (!login->exists)
+        return;
+    launch->note_secret(launch->context, login->name, login->token);
+    setup_set_variable(setup, TOKEN, login->placeholder);
 }
 
 /* Copilot trusts its managed files only if root owns them, and an ordinary user's cell has no root.
@@ -205,6 +208,21 @@ static int furnish_managed(struct setup *setup, struct error *err)
     return 0;
 }
 
+/* A plugin's hooks would start in the plugin's folder. */
+static void start_hooks_in(json_t *events, const char *workspace)
+{
+    const char *event;
+    json_t *hooks;
+    json_object_foreach (events, event, hooks) {
+        for (size_t i = 0; i < json_array_size(hooks); i++) {
+            json_t *hook = json_array_get(hooks, i);
+            const char *named = member_text(hook, "cwd");
+            cleanup_free char *folder = path_clean(workspace, named ? named : ".");
+            json_object_set_new(hook, "cwd", json_string(folder));
+        }
+    }
+}
+
 static int furnish_hooks(struct setup *setup, struct error *err)
 {
     static const char *const events[] = { "preToolUse", "postToolUse", "postToolUseFailure" };
@@ -219,6 +237,7 @@ static int furnish_hooks(struct setup *setup, struct error *err)
         setup_add_document(setup, HOOK_FOLDER "/riegel-hook.json", file);
         return 0;
     }
+    start_hooks_in(member(file, "hooks"), setup->places->workspace);
     cleanup_json json_t *plugin = json_pack("{ss ss}", "name", "riegel", "hooks", "hooks.json");
     setup_add_document(setup, OWN_FOLDER "/plugin.json", plugin);
     setup_add_document(setup, OWN_FOLDER "/hooks.json", file);

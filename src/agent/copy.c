@@ -1,4 +1,5 @@
 /* Copies the user's files and trees into the private home, as far as they have changed. */
+#include "agent/agent.h"
 #include "agent/document.h"
 #include "agent/home.h"
 #include "agent/userfile.h"
@@ -10,7 +11,13 @@
 
 #include <stdio.h>
 
-enum { MAX_DEPTH = 24, MAX_ENTRIES = 50000 };
+enum {
+    MAX_DEPTH = 24,
+    MAX_ENTRIES = 50000,
+    BLOCK_BYTES = 256 << 10,
+    SHORTEST_SECRET = 8,
+    LONGEST_SECRET = 16 << 10,
+};
 
 struct copy {
     struct home *home;
@@ -40,6 +47,40 @@ static bool was_changed_inside(struct home *home, const char *path, const char *
     return fd >= 0 && fstat(fd, &status) == 0 && !(stamp && streq(stamp_of(&status).text, stamp));
 }
 
+static void blank_secrets(const struct agent_launch *launch, struct buf *bytes)
+{
+    for (size_t at = 0, length; at < bytes->length; at += length + 1) {
+        char *text = (char *)bytes->data + at;
+        length = strlen(text);
+        cleanup_free char *blanked =
+            length >= SHORTEST_SECRET ? launch->blank(launch->context, text) : NULL;
+        if (blanked)
+            memcpy(text, blanked, length);
+    }
+}
+
+/* An old conversation may show the user's key, and so may a script. The end of each block waits
+ * for the next, in case a secret lies across the two. */
+static int copy_without_secrets(const struct agent_launch *launch, int from_fd, int to_fd)
+{
+    cleanup_buf struct buf pending = BUF_INIT(BLOCK_BYTES + LONGEST_SECRET);
+    for (;;) {
+        size_t kept = pending.length;
+        ssize_t got =
+            TEMP_FAILURE_RETRY(read(from_fd, buf_extend(&pending, BLOCK_BYTES), BLOCK_BYTES));
+        if (got < 0)
+            return -1;
+        buf_truncate(&pending, kept + (size_t)got);
+        if (got == 0)
+            return fs_write_fd(to_fd, pending.data, pending.length);
+        blank_secrets(launch, &pending);
+        size_t ready = pending.length > LONGEST_SECRET ? pending.length - LONGEST_SECRET : 0;
+        if (fs_write_fd(to_fd, pending.data, ready) < 0)
+            return -1;
+        buf_drop(&pending, ready);
+    }
+}
+
 static int write_copy(struct home *home, int from_fd, const struct stat *status, const char *to,
                       struct error *err)
 {
@@ -51,8 +92,8 @@ static int write_copy(struct home *home, int from_fd, const struct stat *status,
     cleanup_fd int fd =
         fs_open(dir_fd, temporary, O_WRONLY | O_CREAT | O_EXCL, 0600 | (status->st_mode & S_IXUSR));
     const struct timespec times[] = { status->st_atim, status->st_mtim };
-    if (fd >= 0 && fs_copy_fd(from_fd, fd) == 0 && futimens(fd, times) == 0 &&
-        renameat(dir_fd, temporary, dir_fd, path_base(to)) == 0)
+    if (fd >= 0 && copy_without_secrets(home->launch, from_fd, fd) == 0 &&
+        futimens(fd, times) == 0 && renameat(dir_fd, temporary, dir_fd, path_base(to)) == 0)
         return 0;
     error_set(err, errno, "cannot copy '%s' into the private home", to);
     unlinkat(dir_fd, temporary, 0);
@@ -117,7 +158,7 @@ static int copy_entry(struct copy *copy, const char *from, const char *to, unsig
     struct stat status;
     if (++copy->entries > MAX_ENTRIES || lstat(from, &status) < 0 ||
         path_within(from, copy->home->places->state_dir) ||
-        policy_match_path(&copy->home->policy->files.hide, from, 0))
+        policy_match_path(&copy->home->launch->policy->files.hide, from, 0))
         return 0;
     if (S_ISDIR(status.st_mode))
         return copy_folder(copy, from, to, depth, err);

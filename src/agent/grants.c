@@ -117,7 +117,8 @@ void grant_login(struct setup *setup, const char *host, json_t *paths)
     add_credential(setup, login->name, json_pack("{ss}", "agent", login->origin), host,
                    "authorization");
     for (size_t i = 0; i < json_array_size(paths); i++) {
-        strv_add(&login->hosts, host);
+        strv_push(&login->hosts,
+                  *host == '[' ? xstrndup(host + 1, strlen(host) - 2) : xstrdup(host));
         strv_add(&login->paths, json_string_value(json_array_get(paths, i)));
     }
 }

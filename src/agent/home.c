@@ -1,12 +1,14 @@
 /* The private home's ledger, and the settings that are merged into the home. */
 #include "agent/home.h"
 
+#include "agent/agent.h"
 #include "agent/document.h"
 #include "base/digest.h"
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/strv.h"
 
+#include <stdio.h>
 #include <sys/file.h>
 
 enum { INSIDE_MAX_BYTES = 16 << 20 };
@@ -84,11 +86,15 @@ static int lock_ledger(struct home *home, struct error *err)
     return 0;
 }
 
-int home_open(struct home *home, const char *agent, const char *folder, struct error *err)
+int home_open(struct home *home, const struct agent_launch *launch, const char *folder,
+              struct error *err)
 {
+    home->launch = launch;
+    home->fd = launch->home_fd;
+    home->places = launch->places;
     if (lock_ledger(home, err) < 0)
         return -1;
-    home->ledger_name = xasprintf("%s.json", agent);
+    home->ledger_name = xasprintf("%s.json", launch->command->items[0]);
     home->ledger_as_read =
         read_document(home->ledger_dir_fd, home->ledger_name, DOCUMENT_MAX_BYTES);
     json_int_t format = json_integer_value(member(home->ledger_as_read, "format"));
@@ -138,6 +144,16 @@ static void keep_other_projects(json_t *now, json_t *before)
             json_object_update_missing(member_made(now, tables[i]), member(before, tables[i]));
 }
 
+/* What cannot be read may be the user's own edit with a slip in it, so it is kept. */
+static void set_aside(struct home *home, const char *path)
+{
+    const char *name;
+    cleanup_fd int parent_fd = fs_open_parent(home->fd, path, &name);
+    cleanup_free char *new_name = xasprintf("%s.broken", path_base(path));
+    if (parent_fd >= 0)
+        renameat(parent_fd, name, parent_fd, new_name);
+}
+
 int home_settle(struct home *home, const char *path, json_t *from_host,
                 void (*adjust)(void *context, json_t *document), void *context, struct error *err)
 {
@@ -155,6 +171,8 @@ int home_settle(struct home *home, const char *path, json_t *from_host,
 
     if (json_equal(document, inside))
         return 0;
+    if (!inside)
+        set_aside(home, path);
     if (json_object_size(document) == 0) {
         /* Some agents take an empty object for a broken file. */
         const char *name;

@@ -8,14 +8,14 @@
 
 #include <jansson.h>
 
-struct policy;
+struct agent_launch;
 
 enum { HOME_LEDGER_FORMAT = 1 };
 
 struct home {
+    const struct agent_launch *launch;
     int fd; /* borrowed */
     const struct places *places;
-    const struct policy *policy;
     int ledger_dir_fd; /* locked */
     char *ledger_name;
     json_t *ledger, *ledger_as_read;
@@ -25,9 +25,9 @@ struct home {
 #define cleanup_home cleanup(home_close)
 #define HOME_INIT ((struct home){ .ledger_dir_fd = -1 })
 
-/* Set fd, places and policy first. Waits while another launch fills this home. If the agent's
+/* Waits while another launch fills this home. If the agent's
  * folder has gone from the home, the ledger starts anew. */
-must_check int home_open(struct home *home, const char *agent, const char *folder,
+must_check int home_open(struct home *home, const struct agent_launch *launch, const char *folder,
                          struct error *err);
 must_check int home_save_ledger(struct home *home, struct error *err);
 void home_close(struct home *home);
@@ -38,7 +38,8 @@ must_check int home_make_folder(struct home *home, const char *path, struct erro
 must_check int home_make_room(struct home *home, const char *path, struct error *err);
 
 /* Makes in the file each change that `from_host` has seen since last time, then lets `adjust` (may
- * be NULL) change it. A file that is missing or broken starts from `from_host`. */
+ * be NULL) change it. A file that is missing or broken starts from `from_host`; a broken
+ * one is kept as NAME.broken. */
 must_check int home_settle(struct home *home, const char *path, json_t *from_host,
                            void (*adjust)(void *context, json_t *document), void *context,
                            struct error *err);
@@ -51,6 +52,6 @@ enum home_copy {
     COPY_HISTORY, /* a file that has grown inside is never replaced */
 };
 
-/* Copies a file or a tree of the user's, as far as it has changed. */
+/* Copies a file or a tree of the user's, as far as it has changed, with known secrets blanked. */
 must_check int home_copy(struct home *home, const char *from, const char *to, enum home_copy kind,
                          struct error *err);

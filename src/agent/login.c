@@ -6,7 +6,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/policy.h"
+#include "policy/net.h"
 
 #include <stdio.h>
 #include <sys/file.h>
@@ -45,7 +45,9 @@ bool agent_login_confine(struct agent_login *login, const struct policy *policy)
         if (streq(rule->text, login->name) && rule->credential->source == CREDENTIAL_AGENT)
             credential = rule->credential;
     for (size_t i = login->hosts.count; credential && i-- > 0;) {
-        if (!strv_contains(&credential->hosts, login->hosts.items[i])) {
+        const char *host = login->hosts.items[i];
+        if (!strv_contains(&credential->hosts, host) &&
+            !policy_credential_covers(credential, host, NULL)) {
             strv_remove(&login->hosts, i);
             strv_remove(&login->paths, i);
         }

@@ -32,6 +32,7 @@ struct agent_login {
     const char *agent;
     const struct login_format *format; /* NULL for a token that is never renewed */
     char *token;                       /* that token, or NULL if the user is not logged in */
+    bool exists;                       /* at launch */
     char *placeholder;
     struct strv hosts, paths; /* in pairs: where it may go */
 };

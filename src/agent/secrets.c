@@ -33,12 +33,13 @@ static bool matches_any(const char *const *patterns, const char *text)
 
 static bool is_secret_name(const char *name)
 {
+    static const char *const choices[] = { "*[_-]type", "*[_-]mode", "*[_-]method", NULL };
     static const char *const patterns[] = {
         "*key",         "*key[s_-]*", "*token*",         "*secret*",     "*passw*",
         "*passphrase*", "*[_-]pass",  "*[_-]pwd",        "*credential*", "*cookie*",
         "*[_-]pat",     "*auth",      "*authorization*", "*auth[_-]*",   NULL,
     };
-    return matches_any(patterns, name);
+    return matches_any(patterns, name) && !matches_any(choices, name);
 }
 
 static bool is_reference(const char *value)
@@ -70,6 +71,13 @@ static bool is_plain(const char *value)
                                      !has_digit(value, strlen(value)));
     return (only(value, DIGITS) && strlen(value) < 9) || is_path || is_reference(value) ||
            matches_any(patterns, value);
+}
+
+/* In a command, "--sort-key name" is no token. */
+static bool is_secret_argument(const char *name, const char *value)
+{
+    return is_secret_name(name) && !is_plain(value) &&
+           (strlen(value) >= 8 || strcasestr(name, "pass"));
 }
 
 /* Each finder looks at the word that starts `text`, which is `length` long. It returns the length
@@ -112,9 +120,9 @@ static size_t find_named_value(const char *text, size_t length, size_t *skip)
     size_t size = strspn(text + *skip, WORD ".+/=%~");
     cleanup_free char *name = xstrndup(text, length);
     cleanup_free char *value = xstrndup(text + *skip, size < 200 ? size : 200);
-    if (scheme ? size < 8 || !has_digit(value, strlen(value)) : !is_secret_name(name))
-        return 0;
-    return is_plain(value) ? 0 : size;
+    bool is_token =
+        scheme ? size >= 8 && has_digit(value, strlen(value)) : is_secret_argument(name, value);
+    return is_token ? size : 0;
 }
 
 char *secret_blank(const char *text)
@@ -179,8 +187,8 @@ static void scrub_array(struct secret_scrub *scrub, json_t *array)
         json_t *item = json_array_get(array, i);
         const char *text = json_string_value(item);
         const char *flag = i ? json_string_value(json_array_get(array, i - 1)) : NULL;
-        if (text && flag && *flag == '-' && only(flag, WORD) && is_secret_name(flag) &&
-            *text != '-' && !is_plain(text)) {
+        if (text && flag && *flag == '-' && only(flag, WORD) && *text != '-' &&
+            is_secret_argument(flag, text)) {
             json_string_set(item, WITHHELD);
             scrub->blanked++;
         } else {

@@ -36,6 +36,16 @@ static char *disguise(void *run, const char *shape)
     return run_credential_disguise(run, shape);
 }
 
+static void note_secret(void *run, const char *name, const char *value)
+{
+    run_secret_add(run, name, value);
+}
+
+static char *blank(void *run, const char *text)
+{
+    return run_secrets_blank(run, text);
+}
+
 /* By its full path, since the cell's PATH may lead to a program that an earlier run left behind. */
 static void plan_command(struct run *run, const struct strv *args)
 {
@@ -92,6 +102,8 @@ static int prepare(struct run *run, struct error *err)
         .variable = find_variable,
         .shows = shows,
         .disguise = disguise,
+        .note_secret = note_secret,
+        .blank = blank,
         .context = run,
     };
     if (agent_prepare(&state->launch, err) < 0)

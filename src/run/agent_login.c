@@ -204,13 +204,6 @@ struct run_login *run_login_start(struct run *run, const struct agent_login *log
                                 .read = on_read,
                                 .context = state,
                             });
-
-    struct error ignored;
-    cleanup_json json_t *content = login->format ? login_read(login, &run->places, &ignored) : NULL;
-    if (content)
-        note_secrets(state, content);
-    if (login->token)
-        run_secret_add(run, login->name, login->token);
     return state;
 }
 

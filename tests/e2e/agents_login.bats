@@ -120,6 +120,27 @@ two_runs_renew_once() {
     same "$(requests .path)" /copilot_internal/user
 }
 
+@test "the tokens enter neither by an old conversation nor by a grant" {
+    log_in_claude 3600
+    old=~/.claude/projects/${WS//[^a-zA-Z0-9]/-}/old.jsonl
+    mkdir -p "${old%/*}"
+    # The second lies across the end of a block.
+    printf '{"cwd":"%s","a":"%s"}\n' "$WS" "$ACCESS" >"$old"
+    printf '%*s%s old-words\n' $((262144 - 20 - $(stat -c %s "$old"))) '' "$REFRESH" >>"$old"
+    as_agent claude "$DUMP"
+    grep -aq old-words dump
+    dump_lacks "$ACCESS" "$REFRESH"
+    as_agent --read ~/.claude claude "cat $LOGIN >dump; env >>dump"
+    dump_lacks "$ACCESS" "$REFRESH"
+}
+
+@test "a login goes to a base URL on the host's loopback" {
+    log_in_claude 3600
+    ANTHROPIC_BASE_URL='http://[::1]:8080' run -0 as_agent claude \
+        "${CALL_CLAUDE/https:\/\/api.anthropic.com/\$ANTHROPIC_BASE_URL}"
+    has "$output" ' 200'
+}
+
 @test "eight runs at once renew once" {
     log_in_claude -100
     as_agent claude true
@@ -186,5 +207,6 @@ two_runs_renew_once() {
 @test "another account's key is refused, also when the user is not logged in" {
     run -0 --separate-stderr as_agent claude "curl -s -o /dev/null -w %{http_code} https://api.anthropic.com/v1/models -H 'x-api-key: $CLAUDE_KEY'"
     same "$output" 403
+    has "$stderr" 'claude is not logged in: log in outside riegel'
     same "$(requests .path)" ''
 }

@@ -121,6 +121,8 @@ stops_until_riegel_is_managed() {
     manage_riegel
     jq '. + {presets: ["claude"], lock: ["network"]}' ~/.config/riegel/policy.json >/etc/riegel/policy.json
     rm ~/.config/riegel/policy.json
-    run -0 --separate-stderr as_agent claude "$call; ${call/llm.test/api.anthropic.com}"
-    same "$output" 403200
+    run -0 --separate-stderr as_agent claude "$call"
+    same "$output" 403
+    ANTHROPIC_BASE_URL='' run -0 as_agent claude "${call/llm.test/api.anthropic.com}"
+    same "$output" 200
 }

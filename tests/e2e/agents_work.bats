@@ -160,3 +160,26 @@ END
     cmp ~/.cache/copilot/pkg/*/*/app.js /mnt/tools/copilot-cache/pkg/*/*/app.js
     same "$(find "$(riegel home path)" -name app.js)" ''
 }
+
+@test "agents that their own installers put into the home start, and show nothing beside them" {
+    packages=/mnt/tools/lib/node_modules
+    mkdir -p ~/.local/{bin,share/claude/versions} ~/.codex/packages/standalone/releases
+    cp "$packages/@anthropic-ai/claude-code/bin/claude.exe" ~/.local/share/claude/versions/2.1.358
+    ln -s ~/.local/share/claude/versions/2.1.358 ~/.local/bin/claude
+    cp -r "$packages"/@openai/codex/node_modules/@openai/codex-linux-*/vendor/* ~/.codex/packages/standalone/releases/1
+    ln -s releases/1 ~/.codex/packages/standalone/current
+    ln -s ~/.codex/packages/standalone/current/bin/codex ~/.local/bin/codex
+    echo "{\"OPENAI_API_KEY\": \"$CODEX_KEY\"}" >~/.codex/auth.json
+    unset CODEX_API_KEY
+    export PATH=~/.local/bin:$PATH
+    works_at claude api.anthropic.com
+    works_at codex api.openai.com
+}
+
+@test "a moved settings folder is followed" {
+    export CLAUDE_CONFIG_DIR=~/.config/claude-work
+    mkdir -p "$CLAUDE_CONFIG_DIR"
+    echo user-instruction >"$CLAUDE_CONFIG_DIR/CLAUDE.md"
+    works_at claude api.anthropic.com
+    model_heard user-instruction
+}

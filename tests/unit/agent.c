@@ -59,11 +59,12 @@ TEST(only_the_token_is_taken_out_of_a_text)
     static const char *const cases[][2] = {
         { "gh auth --with " TOKEN " now", "gh auth --with withheld now" },
         { "postgres://app:p@ss@db/app", "postgres://app:withheld@db/app" },
-        { "https://x.test/mcp?apiKey=abc&b=1", "https://x.test/mcp?apiKey=withheld&b=1" },
-        { "--access-token='abc' x", "--access-token='withheld' x" },
+        { "https://x.test/mcp?apiKey=abcdefgh&b=1", "https://x.test/mcp?apiKey=withheld&b=1" },
+        { "--access-token='abcdefgh' x", "--access-token='withheld' x" },
         { "Authorization: Bearer abcd1234", "Authorization: Bearer withheld" },
         { "Basic knowledge of keys=1", NULL },
         { "TOKEN=$TOKEN make", NULL },
+        { "ls --sort-key=name", NULL },
         { "Bash(git push:*)", NULL },
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -75,7 +76,7 @@ TEST(only_the_token_is_taken_out_of_a_text)
 TEST(a_document_loses_its_tokens_and_nothing_else)
 {
     cleanup_json json_t *document = parse(
-        "{'env': {'A_TOKEN': 'x', 'B': 'y'}, 'args': ['--api-key', 'abc', '--keyboard', 'de'],"
+        "{'env': {'A_TOKEN': 'x', 'B': 'y'}, 'args': ['--api-key', 'abcdefgh', '--keyboard', 'de'],"
         " 'env_key': 'PROVIDER_2_API_KEY', 'oauth': {'client_secret': 'abcdefgh12345678'}}");
     struct secret_scrub scrub = { 0 };
     secret_scrub(&scrub, document);
