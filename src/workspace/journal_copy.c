@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <sys/xattr.h>
 
-enum { UNMAPPED_ID = 65534, CHUNK = 64 * 1024 };
+enum { CHUNK = 64 * 1024 };
 
 struct blob_name copy_blob_name(uint64_t number)
 {
@@ -175,14 +175,13 @@ int copy_attributes(int fd, const struct file_version *version)
     struct stat status;
     if (fstat(fd, &status) < 0)
         return -1;
-    /* From within a cell, other users and groups all look alike. */
-    uid_t uid = state->uid == UNMAPPED_ID ? status.st_uid : state->uid;
-    gid_t gid = state->gid == UNMAPPED_ID ? status.st_gid : state->gid;
+    uid_t uid = state->uid == COPY_UNKNOWN_ID ? status.st_uid : state->uid;
+    gid_t gid = state->gid == COPY_UNKNOWN_ID ? status.st_gid : state->gid;
     bool owned = (uid == status.st_uid && gid == status.st_gid) ||
                  fchownat(fd, "", uid, gid, AT_EMPTY_PATH) == 0;
     if (!S_ISLNK(status.st_mode)) {
         bool keeps_ids = S_ISDIR(status.st_mode) ||
-                         (owned && state->uid != UNMAPPED_ID && state->gid != UNMAPPED_ID);
+                         (owned && state->uid != COPY_UNKNOWN_ID && state->gid != COPY_UNKNOWN_ID);
         write_xattrs(link.path, version->xattrs);
         if (chmod(link.path, state->mode & (keeps_ids ? 07777 : 01777)) < 0)
             return -1;

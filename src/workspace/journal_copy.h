@@ -3,7 +3,10 @@
 
 #include "workspace/journal_entry.h"
 
-enum { COPY_XATTRS_MAX = 256 * 1024 };
+enum {
+    COPY_XATTRS_MAX = 256 * 1024,
+    COPY_UNKNOWN_ID = 65534, /* what every other user and group looks like from within a cell */
+};
 
 /* The name of a numbered file in the journal's folder. */
 struct blob_name {

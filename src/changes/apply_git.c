@@ -1,0 +1,308 @@
+/* Brings a staged run's commits to the host: objects are added, and refs only move forward. */
+#include "base/fs.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "changes/apply.h"
+#include "changes/git_paths.h"
+#include "changes/host_git.h"
+#include "workspace/journal_refs.h"
+
+enum { HEAD_MAX_BYTES = REFS_VALUE_MAX };
+
+struct transfer {
+    struct subject *subject;
+    bool dry_run;
+    struct edit *edit;
+    struct outcome *outcome;
+    struct host_git git;
+    const struct ref_move *borrowed; /* any move in the repository that `git` reads */
+    /* The work tree's own git folder. */
+    enum journal_root own_root;
+    const char *own_dir;
+    struct map parked; /* the names of the workspace's refs that did not move */
+};
+
+/* Only what is named after its own content, so that nothing the host has can be displaced. */
+static bool is_object(const char *name)
+{
+    static const char hex[] = "0123456789abcdef";
+    const char *base = path_base(name);
+    size_t digits = strspn(base, hex);
+    if (starts_with(name, "objects/pack/pack-"))
+        return base == name + strlen("objects/pack/") &&
+               (ends_with(base, ".pack") || ends_with(base, ".idx") || ends_with(base, ".promisor"));
+    if (starts_with(name, "objects/"))
+        return base == name + strlen("objects/ab/") && !base[digits] && digits >= 38;
+    if (starts_with(name, "sharedindex."))
+        return base == name;
+    return starts_with(name, "lfs/objects/") && !base[digits] && digits == 64;
+}
+
+/* Backwards, so that a pack is there before its index. */
+static int add_objects(struct transfer *transfer, struct error *err)
+{
+    struct subject *subject = transfer->subject;
+    for (size_t i = subject->set.count; i-- > 0;) {
+        const struct change *change = &subject->set.items[i];
+        struct git_path git = git_path_of(change->root, change->path);
+        struct file_state now;
+        struct file_state folder;
+        cleanup_free char *git_dir = xstrndup(change->path, (size_t)(git.name - change->path));
+        cleanup_free char *head = xasprintf("%sHEAD", git_dir);
+        if (git.role != GIT_ROLE_OBJECT || !S_ISREG(change->after.mode) || !is_object(git.name) ||
+            tree_state(&subject->host, change->root, head, &folder) < 0 || !folder.mode ||
+            tree_state(&subject->host, change->root, change->path, &now) < 0 || now.mode)
+            continue;
+        struct file_version version = edit_fresh_version(S_IFREG | 0444);
+        cleanup_fd int fd = tree_open_file(&subject->upper, change->root, change->path);
+        if (fd < 0)
+            return error_set(err, errno, "cannot read the staged '%s'", change->path);
+        if (edit_put(transfer->edit, change->root, change->path, &version, fd, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int borrow(struct transfer *transfer, const struct ref_move *move, struct error *err)
+{
+    struct subject *subject = transfer->subject;
+    const struct ref_move *known = transfer->borrowed;
+    if (known && known->root == move->root && streq(known->git_dir, move->git_dir))
+        return 0;
+    host_git_close(&transfer->git);
+    transfer->borrowed = move;
+    if (host_git_borrow(&transfer->git, &subject->host, move->root, move->git_dir, move->new, err) < 0)
+        return -1;
+    return transfer->dry_run ? host_git_borrow(&transfer->git, &subject->upper, move->root,
+                                               move->git_dir, move->new, err)
+                             : 0;
+}
+
+static bool git_agrees(struct transfer *transfer, const char *const *words)
+{
+    struct error ignored;
+    return host_git_run(&transfer->git, words, NULL, NULL, &ignored) == 0;
+}
+
+static bool is_ancestor(struct transfer *transfer, const char *older, const char *newer)
+{
+    return host_git_is_id(older) &&
+           git_agrees(transfer, GIT_WORDS("merge-base", "--is-ancestor", older, newer));
+}
+
+static bool read_ref(struct tree *tree, const struct ref_move *ref, char value[REFS_VALUE_MAX])
+{
+    struct refs_cache cache = { 0 };
+    cleanup_fd int git_fd = tree_open_folder(tree, ref->root, ref->git_dir, false);
+    bool known = git_fd >= 0 && refs_read(&cache, git_fd, ref->name, value);
+    refs_cache_free(&cache);
+    return known;
+}
+
+static int park(struct transfer *transfer, const struct ref_move *move, const char *why,
+                struct error *err)
+{
+    cleanup_free char *name =
+        xasprintf("refs/riegel/%s/%s", transfer->subject->info.id, move->name + strlen("refs/"));
+    cleanup_free char *detail = xasprintf("%s, so the run's is kept as %s", why, name);
+    struct ref_move parked = *move;
+    char now[REFS_VALUE_MAX];
+    parked.name = name;
+    if (subject_in_own_git(transfer->subject, move->root, move->git_dir))
+        map_put(&transfer->parked, move->name, NULL);
+    if (read_ref(&transfer->subject->host, &parked, now) && streq(now, move->new))
+        return 0;
+    if (!transfer->dry_run && edit_move_ref(transfer->edit, &parked, "", move->new, err) < 0)
+        return -1;
+    outcome_change(transfer->outcome, "park", move->name, detail);
+    return 0;
+}
+
+static bool is_everyday_ref(const char *name)
+{
+    return starts_with(name, "refs/heads/") || starts_with(name, "refs/tags/") ||
+           starts_with(name, "refs/remotes/") || starts_with(name, "refs/notes/");
+}
+
+/* Moving the branch of another work tree would leave its files and index behind. */
+static bool is_checked_out_elsewhere(struct transfer *transfer, const struct ref_move *move)
+{
+    struct tree *host = &transfer->subject->host;
+    cleanup_free char *worktrees = path_join(move->git_dir, "worktrees");
+    cleanup_free char *wanted = xasprintf("ref: %s\n", move->name);
+    cleanup_strv struct strv names = { 0 };
+    if (!subject_in_own_git(transfer->subject, move->root, move->git_dir) ||
+        tree_list(host, move->root, worktrees, &names) < 0)
+        return false;
+    for (size_t i = 0; i <= names.count; i++) {
+        cleanup_free char *folder =
+            i < names.count ? path_join(worktrees, names.items[i]) : xstrdup(move->git_dir);
+        cleanup_free char *path = path_join(folder, "HEAD");
+        cleanup_buf struct buf head = BUF_INIT(HEAD_MAX_BYTES);
+        if (!(transfer->own_dir && streq(folder, transfer->own_dir)) &&
+            tree_read(host, move->root, path, &head) == 0 && streq(buf_text(&head), wanted))
+            return true;
+    }
+    return false;
+}
+
+static int apply_move(struct transfer *transfer, const struct ref_move *move, struct error *err)
+{
+    char now[REFS_VALUE_MAX];
+    if (!host_git_is_id(move->new)) {
+        outcome_note(transfer->outcome, move->name,
+                     *move->new ? "a symbolic ref is not applied" : "apply deletes no ref");
+        return 0;
+    }
+    if (!read_ref(&transfer->subject->host, move, now))
+        return error_set(err, 0, "cannot read %s", move->name);
+    if (streq(now, move->new))
+        return 0;
+    if (borrow(transfer, move, err) < 0)
+        return -1;
+    if (!git_agrees(transfer, GIT_WORDS("rev-list", "--quiet", "--objects", move->new, "--not",
+                                        host_git_is_id(now) ? now : "--all"))) {
+        map_put(&transfer->parked, move->name, NULL);
+        outcome_conflict(transfer->outcome, move->name, "some of its objects are missing");
+        return 0;
+    }
+    if (move->foreign || !streq(now, move->old))
+        return host_git_is_id(now) && is_ancestor(transfer, move->new, now)
+                   ? 0
+                   : park(transfer, move, "the host has moved it", err);
+    if (!is_everyday_ref(move->name) || (*now && starts_with(move->name, "refs/tags/")))
+        return park(transfer, move, "apply does not write such a ref", err);
+    if (*now && !is_ancestor(transfer, now, move->new))
+        return park(transfer, move, "the run has rewritten it", err);
+    if (is_checked_out_elsewhere(transfer, move))
+        return park(transfer, move, "another work tree has it checked out", err);
+    if (!transfer->dry_run && edit_move_ref(transfer->edit, move, now, move->new, err) < 0)
+        return err->code == ESTALE ? park(transfer, move, "the host has moved it", err) : -1;
+    cleanup_free char *detail = xasprintf("to %.12s", move->new);
+    outcome_change(transfer->outcome, "move", move->name, detail);
+    return 0;
+}
+
+static bool read_head(struct transfer *transfer, struct tree *tree, char value[REFS_VALUE_MAX])
+{
+    cleanup_fd int fd = tree_open_folder(tree, transfer->own_root, transfer->own_dir, false);
+    return fd >= 0 && refs_read_loose(fd, "HEAD", value) && *value;
+}
+
+/* Returns whether the host is now where the cell was: on the same branch, at the same commit. */
+static int follow_head(struct transfer *transfer, struct error *err)
+{
+    struct subject *subject = transfer->subject;
+    const struct change *change = subject_git_change(subject, false, "HEAD");
+    char host[REFS_VALUE_MAX];
+    char cell[REFS_VALUE_MAX];
+    struct file_state now;
+    struct file_state head;
+    cleanup_free char *path = path_join(transfer->own_dir, "HEAD");
+    if (!read_head(transfer, &subject->host, host) ||
+        tree_state(&subject->host, transfer->own_root, path, &now) < 0)
+        return 0;
+    if (!read_head(transfer, &subject->upper, cell)) {
+        if (change || tree_state(&subject->upper, transfer->own_root, path, &head) < 0 || head.mode ||
+            now.changed_ns >= subject->info.started_us * 1000)
+            return 0;
+        text_copy(cell, sizeof cell, host);
+    }
+    if (starts_with(cell, "ref: ") && map_has(&transfer->parked, cell + strlen("ref: ")))
+        return 0;
+    if (streq(host, cell))
+        return 1;
+    if (!change || (change->flags & CHANGE_FOREIGN) || !change_same_stamp(&now, &change->before.state)) {
+        outcome_note(transfer->outcome, "HEAD", "the host has switched branch");
+        return 0;
+    }
+    cleanup_free char *line = xasprintf("%s\n", cell);
+    cleanup_fd int fd = fs_memory_file("HEAD", line, strlen(line));
+    if (!transfer->dry_run && edit_put_locked(transfer->edit, change->root, path, &now, fd, err) < 0)
+        return -1;
+    outcome_change(transfer->outcome, "move", "HEAD", cell);
+    return 1;
+}
+
+static const struct ref_move *move_of_head(struct transfer *transfer)
+{
+    const struct change_set *set = &transfer->subject->set;
+    char head[REFS_VALUE_MAX];
+    if (!read_head(transfer, &transfer->subject->host, head) || !starts_with(head, "ref: "))
+        return NULL;
+    for (const struct ref_move *move = set->moves; move < set->moves + set->move_count; move++)
+        if (subject_in_own_git(transfer->subject, move->root, move->git_dir) &&
+            streq(move->name, head + strlen("ref: ")) && host_git_is_id(move->old) &&
+            host_git_is_id(move->new))
+            return move;
+    return NULL;
+}
+
+/* Returns the host's index carried over the run's commits, keeping what the user has staged. */
+static int carry_index(struct transfer *transfer, int host_fd)
+{
+    const struct ref_move *move = move_of_head(transfer);
+    struct error ignored;
+    if (!move || borrow(transfer, move, &ignored) < 0 ||
+        host_git_put(&transfer->git, "git/index", host_fd, NULL, &ignored) < 0 ||
+        !git_agrees(transfer, GIT_WORDS("read-tree", "-m", "-i", move->old, move->new)))
+        return -1;
+    return fs_open_regular(transfer->git.fd, "git/index");
+}
+
+static int follow_index(struct transfer *transfer, struct error *err)
+{
+    struct subject *subject = transfer->subject;
+    const struct change *change = subject_git_change(subject, false, "index");
+    struct file_state now;
+    if (!change || !change->fingerprint || !change_matters(change) || transfer->dry_run ||
+        tree_state(&subject->host, change->root, change->path, &now) < 0)
+        return 0;
+    cleanup_fd int host_fd = tree_open_file(&subject->host, change->root, change->path);
+    cleanup_fd int start_fd = fs_open_regular(subject->record_fd, "staged/index");
+    uint64_t host = git_index_fingerprint(host_fd);
+    if (host == change->fingerprint)
+        return 0;
+    bool untouched = now.mode ? host && host == git_index_fingerprint(start_fd) : start_fd < 0;
+    cleanup_fd int fd = untouched ? tree_open_file(&subject->upper, change->root, change->path)
+                                  : carry_index(transfer, host_fd);
+    if (fd >= 0)
+        return edit_put_locked(transfer->edit, change->root, change->path, &now, fd, err);
+    outcome_note(transfer->outcome, "the index", "the host has changed it; see 'git status'");
+    return 0;
+}
+
+static int apply_git(struct transfer *transfer, struct error *err)
+{
+    struct subject *subject = transfer->subject;
+    size_t conflicts = transfer->outcome->conflicts;
+    if (!transfer->dry_run && add_objects(transfer, err) < 0)
+        return -1;
+    for (size_t i = 0; i < subject->set.move_count; i++)
+        if (apply_move(transfer, &subject->set.moves[i], err) < 0)
+            return -1;
+    int together = transfer->own_dir ? follow_head(transfer, err) : 0;
+    if (together < 0 || (together && follow_index(transfer, err) < 0))
+        return -1;
+    if (transfer->dry_run || transfer->outcome->conflicts > conflicts)
+        return 0;
+    return subject_settle(subject, SUBJECT_GIT_KEY, err);
+}
+
+int apply_staged_git(struct subject *subject, const struct request *request, struct edit *edit,
+                     struct outcome *outcome, struct error *err)
+{
+    cleanup_free char *dot_git = path_join(subject->places.workspace, ".git");
+    if (!request->selection.paths.count && subject_git_change(subject, true, "config"))
+        outcome_note(outcome, "git's config", "a staged run's changes to it are not applied");
+    if (!subject_git_is_waiting(subject) || !selection_has(&request->selection, dot_git))
+        return 0;
+    struct transfer transfer = { subject, request->dry_run, edit, outcome,
+                                 .git.places = &subject->places };
+    if (subject->places.git_dir)
+        transfer.own_dir = tree_relative(&subject->host, subject->places.git_dir, &transfer.own_root);
+    int result = apply_git(&transfer, err);
+    host_git_close(&transfer.git);
+    map_free(&transfer.parked);
+    return result;
+}
