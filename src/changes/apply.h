@@ -11,10 +11,6 @@
 must_check int apply_held(const struct places *places, const char *run_id,
                           const struct request *request, struct outcome *outcome,
                           struct error *err);
-/* The same for a store that is open already, so that what was shown is what is applied. */
-must_check int apply_held_from(struct held *held, const struct places *places, const char *run_id,
-                               const struct request *request, struct outcome *outcome,
-                               struct error *err);
 /* With `edit`, a copy of each dropped file is kept in that record. */
 must_check int discard_held(const struct places *places, const char *run_id,
                             const struct request *request, struct edit *edit,

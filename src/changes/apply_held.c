@@ -99,11 +99,12 @@ static int apply_entry(struct held *held, const struct held_entry *entry,
     return 0;
 }
 
-int apply_held_from(struct held *held, const struct places *places, const char *run_id,
+int apply_held(const struct places *places, const char *run_id,
                     const struct request *request, struct outcome *outcome, struct error *err)
 {
     cleanup_held_list struct held_list list = { 0 };
-    if (held_list(held, &list, err) < 0)
+    cleanup_held struct held *held = held_open(places, err);
+    if (!held || held_list(held, &list, err) < 0)
         return -1;
     const char *of = NULL;
     for (size_t i = 0; i < list.count; i++)
@@ -112,7 +113,7 @@ int apply_held_from(struct held *held, const struct places *places, const char *
 
     struct tree tree;
     tree_open_places(&tree, places);
-    struct edit edit = { places, &tree, "apply", of && *of ? of : NULL };
+    struct edit edit = { places, &tree, "apply", .of = of && *of ? of : NULL };
     int result = 0;
     /* Deletions first: a file may take the place of a folder's last entry, or the reverse. */
     for (int deleting = 1; deleting >= 0; deleting--)
@@ -124,13 +125,6 @@ int apply_held_from(struct held *held, const struct places *places, const char *
     int status = result < 0 ? 2 : outcome->conflicts > 0;
     return edit_finish(&edit, status, outcome->record_id, result < 0 ? &closing : err) < 0 ? -1
                                                                                            : result;
-}
-
-int apply_held(const struct places *places, const char *run_id, const struct request *request,
-               struct outcome *outcome, struct error *err)
-{
-    cleanup_held struct held *held = held_open(places, err);
-    return held ? apply_held_from(held, places, run_id, request, outcome, err) : -1;
 }
 
 static int keep_copy(struct held *held, const struct held_entry *entry, struct edit *edit,

@@ -318,7 +318,7 @@ int apply_staged(struct subject *subject, const struct request *request, struct 
         .steps = xcalloc(subject->set.count + 1, sizeof *applying.steps),
         .guard = { .subject = subject },
         .merging = { .subject = subject, .git.places = &subject->places },
-        .edit = { &subject->places, &subject->host, "apply", subject->info.id },
+        .edit = { &subject->places, &subject->host, "apply", .of = subject->info.id },
     };
     int result = apply(&applying, err);
     struct error closing;

@@ -62,7 +62,8 @@ static int prepare(struct guard *guard, struct error *err)
     guard->policy = policy_new(places->workspace, places->home);
     if (add_recorded_rules(guard, err) < 0)
         return -1;
-    guard->names = survey_names(places, guard->policy, err);
+    guard->names = guard->by_name_alone ? names_new(guard->policy, places->git_common_dir)
+ : survey_names(places, guard->policy, err);
     if (!guard->names)
         return -1;
     names_set_probe(guard->names, probe, guard);

@@ -7,6 +7,7 @@
 /* Set `subject`, and zero the rest. Nothing is surveyed before the first question. */
 struct guard {
     struct subject *subject;
+    bool by_name_alone; /* skip the survey, which walks the whole workspace */
     struct policy *policy;
     struct names *names;
     struct map planned; /* absolute path -> non-NULL if it will exist */

@@ -94,9 +94,13 @@ static void open_staged(struct subject *subject)
     cleanup_free char *workspace_upper = path_join(workspace, "upper");
     cleanup_free char *git_upper = path_join(git, "upper");
     tree_open(&subject->upper, workspace_upper, git_upper);
+    subject_reload_settled(subject);
+}
 
+void subject_reload_settled(struct subject *subject)
+{
     cleanup_buf struct buf keys = BUF_INIT(SIZE_MAX);
-    if (fs_read(subject->record_fd, "settled", &keys) < 0)
+    if (!subject->staged || fs_read(subject->record_fd, "settled", &keys) < 0)
         return;
     struct cursor in = buf_cursor(&keys);
     for (struct cursor key; cursor_get_until(&in, '\0', &key);)
@@ -156,9 +160,9 @@ int subject_open(struct subject *subject, const struct places *places, const cha
     if (subject->staged)
         open_staged(subject);
     subject->host.hands_off = subject->upper.hands_off = subject->info.alive;
-    subject->journal_fd = fs_open(subject->record_fd, "journal", O_PATH | O_DIRECTORY, 0);
-    if (subject->journal_fd < 0 && errno == ENOENT)
+    if (!subject_has_traces(subject->info.path))
         return 0;
+    subject->journal_fd = fs_open(subject->record_fd, "journal", O_PATH | O_DIRECTORY, 0);
     enum seal_moment moment = just_ended ? SEAL_AT_END : subject->info.alive ? SEAL_PEEK : SEAL_LATE;
     if (load_set(subject, moment, err) < 0)
         return error_wrap(err, "cannot tell what run %s changed", id);

@@ -59,4 +59,5 @@ bool subject_in_own_git(const struct subject *subject, enum journal_root root, c
 bool subject_is_waiting(const struct subject *subject, const struct change *change);
 bool subject_git_is_waiting(const struct subject *subject);
 size_t subject_count_waiting(const struct subject *subject);
+void subject_reload_settled(struct subject *subject);
 must_check int subject_settle(struct subject *subject, const char *key, struct error *err);

@@ -142,7 +142,7 @@ static int move_refs(struct undo *undo, struct error *err)
         for (size_t i = 0; i < set->move_count; i++) {
             const struct ref_move *move = &set->moves[i];
             struct undo_step *step = &undo->plan.moves[i];
-            if (step->action == UNDO_RESTORE && !*move->old == deleting &&
+            if (step->action == UNDO_RESTORE && (*move->old ? !deleting : deleting) &&
                 edit_move_ref(&undo->edit, move, undo->plan.move_from[i], move->old, err) < 0 &&
                 give_up_on(step, err) < 0)
                 return -1;
@@ -233,7 +233,7 @@ static int undo_journal(struct subject *subject, const struct request *request, 
 {
     struct undo undo = {
         .plan = { .subject = subject, .request = request },
-        .edit = { &subject->places, &subject->host, "undo", subject->info.id },
+        .edit = { &subject->places, &subject->host, "undo", .of = subject->info.id },
         .guard = { .subject = subject },
         .outcome = outcome,
     };

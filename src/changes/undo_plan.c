@@ -238,7 +238,7 @@ static void plan_below_conflicts(struct undo_plan *plan)
             continue;
         for (size_t end = change_subtree_end(set, i); i + 1 < end; i++)
             if (plan->steps[i + 1].action == UNDO_RESTORE)
-                plan->steps[i + 1] = (struct undo_step){ UNDO_CONFLICT };
+                plan->steps[i + 1] = (struct undo_step){ .action = UNDO_CONFLICT };
     }
 }
 

@@ -151,7 +151,7 @@ static void note_denial(struct record_totals *totals, const struct record_event 
     }
 }
 
-static void add_to_totals(struct record_totals *totals, const struct record_event *event)
+void record_totals_add(struct record_totals *totals, const struct record_event *event)
 {
     /* A refused ask is followed by the refusal of what was asked for. */
     if (event->decision == RECORD_DENY && event->kind != RECORD_ASK)
@@ -165,7 +165,7 @@ static void add_to_totals(struct record_totals *totals, const struct record_even
 
 int record_append(struct record *record, const struct record_event *event, struct error *err)
 {
-    add_to_totals(&record->totals, event);
+    record_totals_add(&record->totals, event);
     cleanup_buf struct buf key = BUF_INIT(RECORD_EVENT_MAX);
     struct record_event bare = with_counts(*event, (struct repeat){ 0 });
     record_event_pack(&bare, &key);
@@ -195,11 +195,16 @@ int record_append(struct record *record, const struct record_event *event, struc
     return write_within_limit(record, event, err);
 }
 
+void record_totals_free(struct record_totals *totals)
+{
+    for (size_t i = 0; i < totals->first_denial_count; i++)
+        free(totals->first_denials[i].target);
+    free(totals->limit);
+}
+
 static void record_free(struct record *record)
 {
-    for (size_t i = 0; i < record->totals.first_denial_count; i++)
-        free(record->totals.first_denials[i].target);
-    free(record->totals.limit);
+    record_totals_free(&record->totals);
     map_free_with(&record->repeats, free);
     close_fd(&record->log_fd);
     close_fd(&record->dir_fd);
@@ -253,6 +258,17 @@ static json_t *describe_argv(const struct strv *argv)
     return words;
 }
 
+/* The branch, or the commit where HEAD is detached. */
+static json_t *describe_head(const struct places *places)
+{
+    cleanup_free char *path = places->git_dir ? path_join(places->git_dir, "HEAD") : NULL;
+    cleanup_buf struct buf head = BUF_INIT(RECORD_TEXT_MAX);
+    if (!path || fs_read(AT_FDCWD, path, &head) < 0)
+        return json_null();
+    buf_truncate(&head, strcspn(buf_text(&head), "\n"));
+    return store_path(buf_text(&head));
+}
+
 /* run.json comes last but for the first event, whose `prev` is that file's hash. */
 static int write_start(struct record *record, const struct record_start *start, struct error *err)
 {
@@ -267,10 +283,10 @@ static int write_start(struct record *record, const struct record_start *start, 
         policy_digest = digest_of(policy, strlen(policy));
     }
     cleanup_json json_t *run = json_pack(
-        "{si ss so so so so so so so so so so sI ss}", "version", RECORD_FORMAT, "id", record->id,
+        "{si ss so so so so so so so so so so so sI ss}", "version", RECORD_FORMAT, "id", record->id,
         "action", store_text(start->action), "of", store_text(start->of), "name",
         store_text(start->name), "workspace", store_path(places->workspace), "git_dir",
-        store_path(places->git_dir), "git_common_dir", store_path(places->git_common_dir), "argv",
+        store_path(places->git_dir), "git_common_dir", store_path(places->git_common_dir), "head", describe_head(places), "argv",
         describe_argv(start->argv), "agent", store_text(start->agent), "mode",
         store_text(start->mode), "tier", store_text(start->tier), "started_us",
         (json_int_t)store_now_us(), "policy_sha256", policy_digest.hex);
@@ -316,6 +332,18 @@ static int write_unlisted(struct record *record, struct error *err)
     return 0;
 }
 
+json_t *record_denied_json(const struct record_totals *totals)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < totals->first_denial_count; i++) {
+        const struct record_denial *denial = &totals->first_denials[i];
+        json_array_append_new(list, json_pack("{ss so sI}", "kind", record_kind_name(denial->kind),
+                                              "target", store_text(denial->target), "count",
+                                              (json_int_t)denial->count));
+    }
+    return list;
+}
+
 static int write_end(struct record *record, int exit_status, struct error *err)
 {
     cleanup_free char *status = xasprintf("exit %d", exit_status);
@@ -327,6 +355,7 @@ static int write_end(struct record *record, int exit_status, struct error *err)
         "{sI si sI ss sI so}", "ended_us", (json_int_t)store_now_us(), "exit_status", exit_status,
         "events", (json_int_t)record->lines, "last_sha256", record->last_line.hex, "denials",
         (json_int_t)record->totals.denials, "limit", store_text(record->totals.limit));
+    json_object_set_new(end, "denied", record_denied_json(&record->totals));
     if (store_write(record->dir_fd, "end.json", end, err) < 0)
         return error_wrap(err, "cannot close the record in '%s'", record->path);
     return 0;

@@ -6,6 +6,8 @@
 #include "base/strv.h"
 #include "record/event.h"
 
+#include <jansson.h>
+
 enum {
     RECORD_FORMAT = 1,
     RECORD_ID_LENGTH = 10,
@@ -40,6 +42,10 @@ struct record_totals {
     size_t first_denial_count;
     char *limit; /* what the latest RECORD_LIMIT said, or NULL */
 };
+
+void record_totals_add(struct record_totals *totals, const struct record_event *event);
+void record_totals_free(struct record_totals *totals);
+must_check json_t *record_denied_json(const struct record_totals *totals);
 
 struct record;
 

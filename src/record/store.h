@@ -1,17 +1,9 @@
 /* Small versioned JSON files in a record's folder. */
 #pragma once
 
-#include "base/error.h"
+#include "base/jsonc.h"
 
-#include <jansson.h>
 #include <stdint.h>
-
-#define cleanup_json cleanup(store_release)
-
-static inline void store_release(json_t **value)
-{
-    json_decref(*value);
-}
 
 /* Any bytes as a JSON string, escaped for display as text_escape does. NULL gives JSON's null. */
 json_t *store_text(const char *text);

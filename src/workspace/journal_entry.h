@@ -5,6 +5,7 @@
 #include "workspace/journal.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 #include <time.h>
 
 enum { JOURNAL_FORMAT = 1, JOURNAL_ENTRY_MAX = 32 << 20 };
