@@ -42,7 +42,7 @@ is_refused() {
 }
 
 copy_riegel_without() {
-    rm -rf "$SCRATCH/bin"
+    rm -rf "${SCRATCH:?}/bin"
     mkdir "$SCRATCH/bin"
     find /mnt/build -maxdepth 1 -type f \( -name 'riegel*' -o -name '*.so' \) ! -name "$1" \
         -exec cp -t "$SCRATCH/bin" {} +

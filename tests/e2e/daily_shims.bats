@@ -30,7 +30,7 @@ in_new_shell() { bash -c ". ~/.bashrc; $1" </dev/null; }
 @test "an editor's stdio protocol passes through a shim untouched" {
     riegel shim install
     head -c 100000 /dev/urandom >"$SCRATCH/frames"
-    "$SHIMS/claude" x <"$SCRATCH/frames" | tail -n +2 | cmp - "$SCRATCH/frames"
+    same "$("$SHIMS/claude" x <"$SCRATCH/frames" | tail -n +2 | cksum)" "$(cksum <"$SCRATCH/frames")"
 }
 
 @test "inside a cell the shims step aside, also behind a link" {
