@@ -153,7 +153,8 @@ static int explain_failure(const struct jsonc *document, const char *name,
     cleanup_free char *line =
         xstrndup(text + line_start, start - line_start + token_length(text + start));
     if (json_error_code(problem) == json_error_duplicate_key) {
-        cleanup_free char *cause = xasprintf("the key %.200s is repeated", line + start - line_start);
+        cleanup_free char *cause =
+            xasprintf("the key %.200s is repeated", line + start - line_start);
         fail_at(document, name, start, cause, err);
         return error_hint(err, "merge the two into one");
     }
@@ -164,8 +165,8 @@ static int explain_failure(const struct jsonc *document, const char *name,
                            err);
     }
     bool cut_short = json_error_code(problem) == json_error_premature_end_of_input;
-    cleanup_free char *cause =
-        xasprintf("%s: %s", cut_short ? "the text ends too early" : "not valid JSON", problem->text);
+    cleanup_free char *cause = xasprintf(
+        "%s: %s", cut_short ? "the text ends too early" : "not valid JSON", problem->text);
     fail_at(document, name, start, cause, err);
     return error_hint(err, "look for a missing comma, quote or bracket at or before that place");
 }
@@ -235,7 +236,8 @@ static void skip_to_token(struct walk *walk)
 }
 
 /* The text is known to be valid, and jansson keeps members in the order written. */
-static void note_spans(struct walk *walk, json_t *value, struct slot slot) /* NOLINT(misc-no-recursion): depth is bounded */
+static void note_spans(struct walk *walk, json_t *value,
+                       struct slot slot) /* NOLINT(misc-no-recursion): depth is bounded */
 {
     struct jsonc_span *span = xcalloc(1, sizeof *span);
     map_insert(&walk->document->spans, &slot, sizeof slot)->value = span;

@@ -29,8 +29,8 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
                 row[j] = i + j;
                 continue;
             }
-            row[j] = least(least(above[j], row[j - 1]) + 1,
-                           above[j - 1] + !alike(a[i - 1], b[j - 1]));
+            row[j] =
+                least(least(above[j], row[j - 1]) + 1, above[j - 1] + !alike(a[i - 1], b[j - 1]));
             if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
                 row[j] = least(row[j], rows[(i + 1) % 3][j - 2] + 1);
         }

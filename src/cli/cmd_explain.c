@@ -12,8 +12,8 @@ json_t *explanation_to_json(const struct explanation *explanation)
     const struct policy_rule built_in = { .name = (char *)explanation->built_in };
     const struct policy_rule *rule = explanation->rule ? explanation->rule : &built_in;
     cleanup_free char *origin = policy_origin_text(&rule->origin);
-    json_t *object =
-        json_pack("{ss so}", "decision", explanation->decision, "target", json_of_text(explanation->target));
+    json_t *object = json_pack("{ss so}", "decision", explanation->decision, "target",
+                               json_of_text(explanation->target));
     json_object_update_new(object, policy_rule_origin(rule));
     json_object_set_new(object, "origin", json_of_text(origin));
     json_object_set_new(object, "reason", json_of_text(explanation->reason));
@@ -30,7 +30,8 @@ char *explain_how_to_lift(const struct policy_rule *rule)
         return xstrdup("change it outside the cell");
     if (rule->origin.preset)
         return xasprintf("do without the preset %s", rule->origin.preset);
-    return rule->origin.file ? xasprintf("change the rule at %s", origin) : xstrdup("leave that option out");
+    return rule->origin.file ? xasprintf("change the rule at %s", origin)
+                             : xstrdup("leave that option out");
 }
 
 char *explain_how_to_add(const struct policy *policy, const char *key, const char *flag,
@@ -43,7 +44,8 @@ char *explain_how_to_add(const struct policy *policy, const char *key, const cha
                          lock->text, origin);
     }
     cleanup_free char *word = text_shell_word(value);
-    cleanup_free char *once = flag ? xasprintf("--%s %s", flag, word) : xasprintf("--set %s=%s", key, word);
+    cleanup_free char *once =
+        flag ? xasprintf("--%s %s", flag, word) : xasprintf("--set %s=%s", key, word);
     cleanup_free char *entry = flag && streq(flag, "net-read")
                                    ? xasprintf("'{\"host\": \"%s\", \"methods\": \"read\"}'", value)
                                    : xstrdup(word);
@@ -81,7 +83,8 @@ static int check_words(const struct args *args, struct error *err)
     if (words->count < 2 || !*words->items[1])
         return error_set(err, 0, "'explain %s' needs something to explain", kind);
     if (words->count > (net ? 3U : 2U))
-        return error_set(err, 0, "unexpected '%s'; put text with spaces in quotes", words->items[words->count - 1]);
+        return error_set(err, 0, "unexpected '%s'; put text with spaces in quotes",
+                         words->items[words->count - 1]);
     if (!net && (args_has(args, "ref") || args_has(args, "mutation")))
         return error_set(err, 0, "--ref and --mutation belong to 'explain net'");
     return 0;
@@ -94,7 +97,8 @@ static json_t *answer_for(const struct args *args, const struct places *places,
     if (streq(words[0], "command"))
         return steer_explain(policy, places, words[1]);
     if (streq(words[0], "net"))
-        return explain_net(args, policy, words[2] ? words[1] : "GET", words[2] ? words[2] : words[1], err);
+        return explain_net(args, policy, words[2] ? words[1] : "GET",
+                           words[2] ? words[2] : words[1], err);
     return explain_path(places, policy, words[1], streq(words[0], "write"), err);
 }
 
@@ -127,17 +131,21 @@ static int run(const struct args *args, struct error *err)
 
 const struct command cmd_explain = {
     .name = "explain",
-    .synopsis = "[OPTIONS] read|write PATH\n[OPTIONS] net [METHOD] URL\n[OPTIONS] command 'SHELL TEXT'",
+    .synopsis =
+        "[OPTIONS] read|write PATH\n[OPTIONS] net [METHOD] URL\n[OPTIONS] command 'SHELL TEXT'",
     .summary = "say what the policy would do, and why",
-    .about = "Prints allow, ask, deny, hold or hide; then the rule, where it was written, and how to\n"
-             "change it. Touches nothing and sends nothing. Exits with 0 for allow and hold, else 1.\n"
-             "To include an agent's own rules, add --preset claude, codex or copilot.",
-    .flags = (const struct flag[]){
-        { "json", 0, NULL, "print JSON" },
-        { "ref", 0, "[:]REF", "net: a git push of this ref to the URL, or with ':' its deletion" },
-        { "mutation", 0, "NAME", "net: a GraphQL request with this mutation" },
-        { 0 },
-    },
+    .about =
+        "Prints allow, ask, deny, hold or hide; then the rule, where it was written, and how to\n"
+        "change it. Touches nothing and sends nothing. Exits with 0 for allow and hold, else 1.\n"
+        "To include an agent's own rules, add --preset claude, codex or copilot.",
+    .flags =
+        (const struct flag[]){
+            { "json", 0, NULL, "print JSON" },
+            { "ref", 0, "[:]REF",
+              "net: a git push of this ref to the URL, or with ':' its deletion" },
+            { "mutation", 0, "NAME", "net: a GraphQL request with this mutation" },
+            { 0 },
+        },
     .shared_flags = option_flags,
     .max_words = 64,
     .run = run,

@@ -88,8 +88,9 @@ static int trust(const struct args *args, const struct places *places, struct er
         return error_hint(err, "your own policy and --policy files are trusted already");
     }
     if (args_has(args, "json")) {
-        print_json_new(json_pack("{so ss? so}", "file", json_of_text(present ? path : NULL), "sha256",
-                                 present ? project.digest.hex : NULL, "origin", json_of_text(origin.name)));
+        print_json_new(json_pack("{so ss? so}", "file", json_of_text(present ? path : NULL),
+                                 "sha256", present ? project.digest.hex : NULL, "origin",
+                                 json_of_text(origin.name)));
         return 0;
     }
     if (present) {
@@ -101,7 +102,8 @@ static int trust(const struct args *args, const struct places *places, struct er
     return 0;
 }
 
-/* The file may be a link into a folder of dotfiles, which must stay one. Returns the locked folder. */
+/* The file may be a link into a folder of dotfiles, which must stay one. Returns the locked folder.
+ */
 static int open_user_file(const char *real, struct buf *text, mode_t *mode, struct error *err)
 {
     cleanup_free char *folder = path_parent(real);
@@ -126,7 +128,8 @@ static int check_presets(const char *path, const struct buf *text, struct error 
     return root ? 0 : -1;
 }
 
-static void report_edit(const struct args *args, enum policy_edit edit, const char *path, bool changed)
+static void report_edit(const struct args *args, enum policy_edit edit, const char *path,
+                        bool changed)
 {
     static const char *const outcomes[2][2] = {
         [EDIT_ADD] = { "already in", "added to" },
@@ -227,7 +230,8 @@ static int run(const struct args *args, struct error *err)
     }
     if (given < action->fewest_words) {
         error_set(err, 0, "'policy %s' needs a key and a value", action->name);
-        return error_hint(err, "for example: riegel policy %s network.allow example.org", action->name);
+        return error_hint(err, "for example: riegel policy %s network.allow example.org",
+                          action->name);
     }
     if (!action->in_cell && door_exists()) {
         error_set(err, 0, "the policy is out of reach in a cell");

@@ -23,6 +23,7 @@ struct explanation {
 must_check json_t *explanation_to_json(const struct explanation *explanation);
 /* How to get rid of a rule, which depends on who wrote it. */
 returns_memory char *explain_how_to_lift(const struct policy_rule *rule);
-/* The flag that allows it for one run and the command that does for good, or the lock on the key. */
+/* The flag that allows it for one run and the command that does for good, or the lock on the key.
+ */
 returns_memory char *explain_how_to_add(const struct policy *policy, const char *key,
                                         const char *flag, const char *value);

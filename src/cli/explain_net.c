@@ -19,8 +19,10 @@ static char *hint_for(const struct policy *policy, const struct net_request *req
     }
     bool usual = request->method && (request->port == 443 || request->port == 80);
     cleanup_free char *host = host_with_port(request->host, usual ? 0 : request->port);
-    cleanup_free char *target = request->method ? xstrdup(host) : xasprintf("%s://%s", url->scheme, host);
-    return explain_how_to_add(policy, "network.allow", verdict->is_read ? "net-read" : "net", target);
+    cleanup_free char *target =
+        request->method ? xstrdup(host) : xasprintf("%s://%s", url->scheme, host);
+    return explain_how_to_add(policy, "network.allow", verdict->is_read ? "net-read" : "net",
+                              target);
 }
 
 /* In the gateway's order: the connection, then the request, then what its body holds. */
@@ -28,12 +30,9 @@ static struct net_verdict judge(const struct policy *policy, struct net_request 
                                 const char **note)
 {
     struct net_verdict host = policy_check_host(policy, request->host, request->port);
-    if (host_equal(request->host, "localhost")) {
-        struct net_verdict forward = policy_check_forward(policy, request->port);
-        if (forward.decision == POLICY_ALLOW || host.decision != POLICY_ALLOW) {
-            *note = "; this is about the host's port, and the cell's own servers need no rule";
-            return forward;
-        }
+    if (host_equal(request->host, "localhost") && host.decision != POLICY_ALLOW) {
+        *note = "; this is about the host's port, and the cell's own servers need no rule";
+        return policy_check_forward(policy, request->port);
     }
     if (host.protocol != NET_HTTP) {
         *note = "; the stream is passed on unread";
@@ -80,7 +79,8 @@ static void add_body(const struct args *args, struct net_request *request, struc
     }
     if (ref && !ends_with(url->path, "/git-receive-pack")) {
         cleanup_free char *repository = url->path;
-        url->path = xasprintf("%s%sgit-receive-pack", repository, ends_with(repository, "/") ? "" : "/");
+        url->path =
+            xasprintf("%s%sgit-receive-pack", repository, ends_with(repository, "/") ? "" : "/");
     }
     request->path = url->path;
     if (ref || request->mutation)
@@ -108,15 +108,18 @@ json_t *explain_net(const struct args *args, const struct policy *policy, const 
     add_body(args, &request, &url);
     cleanup_free char *host = host_with_port(url.host, request.port);
     bool raw = *url.scheme && !starts_with(url.scheme, "http") && !request.upgrade;
-    cleanup_free char *target = raw ? xstrdup(host) : xasprintf("%s %s%s", request.method, host, url.path);
+    cleanup_free char *target =
+        raw ? xstrdup(host) : xasprintf("%s %s%s", request.method, host, url.path);
     request.method = raw ? NULL : request.method;
 
     const char *note = "";
     struct net_verdict verdict = judge(policy, &request, &note);
     cleanup_free char *why = net_verdict_why(policy, &request, &verdict);
-    bool unanswered = verdict.decision == POLICY_ASK && policy->ask.unattended && !policy->ask.approver.count;
-    cleanup_free char *reason = xasprintf("%s%s%s", why, note, unanswered ? "; unattended, that is a denial" : "");
+    bool unanswered =
+        verdict.decision == POLICY_ASK && policy->ask.unattended && !policy->ask.approver.count;
+    cleanup_free char *reason =
+        xasprintf("%s%s%s", why, note, unanswered ? "; unattended, that is a denial" : "");
     cleanup_free char *hint = hint_for(policy, &request, &verdict, &url);
-    return explanation_to_json(&(struct explanation){ policy_decision_name(verdict.decision), target,
-                                                      verdict.rule, NULL, reason, hint });
+    return explanation_to_json(&(struct explanation){ policy_decision_name(verdict.decision),
+                                                      target, verdict.rule, NULL, reason, hint });
 }

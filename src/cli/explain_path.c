@@ -37,7 +37,8 @@ static char *how_to_exempt(const struct question *question, const char *key, con
     return explain_how_to_add(question->policy, key, flag, pattern);
 }
 
-static json_t *hidden(const struct question *question, const struct policy_rule *rule, const char *name)
+static json_t *hidden(const struct question *question, const struct policy_rule *rule,
+                      const char *name)
 {
     const char *reason = question->writing ? "a hidden file cannot be written"
                          : rule            ? "the cell does not see its content"
@@ -45,7 +46,27 @@ static json_t *hidden(const struct question *question, const struct policy_rule 
     return answer(question,
                   (struct explanation){ question->writing ? "deny" : "hide", .rule = rule,
                                         .built_in = name, .reason = reason },
-                  rule ? explain_how_to_lift(rule) : how_to_exempt(question, "files.unhide", "unhide"));
+                  rule ? explain_how_to_lift(rule)
+                       : how_to_exempt(question, "files.unhide", "unhide"));
+}
+
+/* Of /etc, a cell sees only what everyone may read. */
+static bool is_private_setting(const char *path)
+{
+    cleanup_free char *part = xstrdup(path);
+    for (; path_within(part, "/etc"); *strrchr(part, '/') = '\0') {
+        struct stat status;
+        if (stat(part, &status) == 0 && !(status.st_mode & S_IROTH))
+            return true;
+    }
+    return false;
+}
+
+static bool can_be_granted(const struct question *question)
+{
+    const char *path = question->path;
+    bool is_setting = path_within(path, "/etc") || path_within(path, question->places->config_dir);
+    return !path_within(path, question->places->state_dir) && !(question->writing && is_setting);
 }
 
 static json_t *outside(const struct question *question, struct error *err)
@@ -54,6 +75,8 @@ static json_t *outside(const struct question *question, struct error *err)
     struct view_verdict view;
     if (view_explain(question->places, policy, question->path, &view, err) < 0)
         return NULL;
+    if (view.access == VIEW_READ && is_private_setting(question->path))
+        view = (struct view_verdict){ VIEW_HIDDEN, "not readable by everyone" };
     const struct policy_rule *grant = policy_find_grant(&policy->files.write, question->path);
     grant = grant ? grant : policy_find_grant(&policy->files.read, question->path);
     struct explanation explanation = {
@@ -71,7 +94,7 @@ static json_t *outside(const struct question *question, struct error *err)
     if (view.access >= (question->writing ? VIEW_WRITE : VIEW_READ))
         return answer(question, explanation, NULL);
     explanation.decision = view.access == VIEW_HIDDEN && !question->writing ? "hide" : "deny";
-    if (path_within(question->path, question->places->state_dir))
+    if (!can_be_granted(question) || view.access == VIEW_HIDDEN)
         return answer(question, explanation, NULL);
     return answer(question, explanation,
                   explain_how_to_add(policy, question->writing ? "files.write" : "files.read",
@@ -89,7 +112,8 @@ static json_t *protected_name(const struct question *question, const struct name
     }
     if (name->class == NAME_GATED) {
         explanation.decision = question->policy->workspace.mode == MODE_DIRECT ? "deny" : "allow";
-        explanation.reason = "git obeys this file, so only harmless settings reach the host; others are held";
+        explanation.reason =
+            "git obeys this file, so only harmless settings reach the host; others are held";
         return answer(question, explanation, NULL);
     }
     if (name->class == NAME_HELD && question->policy->workspace.mode != MODE_DIRECT) {
@@ -111,8 +135,10 @@ static json_t *inside(const struct question *question, const struct name_verdict
         [MODE_READ_ONLY] = "the workspace is read-only",
     };
     if (!question->writing)
-        return answer(question, (struct explanation){ "allow", .built_in = "workspace",
-                                                      .reason = "it is in the workspace" }, NULL);
+        return answer(question,
+                      (struct explanation){ "allow", .built_in = "workspace",
+                                            .reason = "it is in the workspace" },
+                      NULL);
     enum policy_mode mode = question->policy->workspace.mode;
     if (mode != MODE_READ_ONLY && name->class != NAME_ORDINARY)
         return protected_name(question, name);
@@ -136,10 +162,11 @@ static json_t *judge(const struct question *question, enum name_kind kind, struc
     for (size_t i = 0; i < found.count; i++)
         if (path_within(question->path, found.items[i].path))
             return hidden(question, NULL, found.items[i].rule);
-    /* One that the cell makes is ordinary for that run, so this is about one that the user makes. */
+    /* One that the cell makes is ordinary for that run, so this is about one that the user makes.
+     */
     if (!question->exists && !question->writing && question->in_workspace &&
         names_is_dotenv(policy, question->path))
-        return hidden(question, NULL, "hidden .env");
+        return hidden(question, NULL, "hidden dotenv");
     return question->in_workspace ? inside(question, &name) : outside(question, err);
 }
 
@@ -173,7 +200,11 @@ json_t *explain_path(const struct places *places, const struct policy *policy, c
     cleanup_free char *real = resolve(whole);
     struct stat status;
     const struct question question = {
-        places, policy, real, writing, .exists = stat(real, &status) == 0,
+        places,
+        policy,
+        real,
+        writing,
+        .exists = stat(real, &status) == 0,
         .in_workspace = path_within(real, places->workspace) ||
                         (places->git_common_dir && path_within(real, places->git_common_dir)),
     };

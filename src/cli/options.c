@@ -33,14 +33,22 @@ const struct flag option_flags[] = {
 static const struct {
     const char *flag, *key;
 } flag_keys[] = {
-    { "preset", "presets" },          { "mode", "workspace.mode" },
-    { "tier", "tier" },               { "image", "image" },
-    { "read", "files.read" },         { "write", "files.write" },
-    { "hide", "files.hide" },         { "unhide", "files.unhide" },
-    { "net", "network.allow" },       { "net-read", "network.allow" },
-    { "forward", "network.forward" }, { "publish", "network.publish" },
-    { "env", "env.pass" },            { "sign", "git.sign" },
-    { "unattended", "ask.unattended" }, { "timeout", "limits.time" },
+    { "preset", "presets" },
+    { "mode", "workspace.mode" },
+    { "tier", "tier" },
+    { "image", "image" },
+    { "read", "files.read" },
+    { "write", "files.write" },
+    { "hide", "files.hide" },
+    { "unhide", "files.unhide" },
+    { "net", "network.allow" },
+    { "net-read", "network.allow" },
+    { "forward", "network.forward" },
+    { "publish", "network.publish" },
+    { "env", "env.pass" },
+    { "sign", "git.sign" },
+    { "unattended", "ask.unattended" },
+    { "timeout", "limits.time" },
 };
 
 static json_t *document_with(const char *name, json_t *value)
@@ -108,7 +116,8 @@ static int merge_flags(struct merger *merger, const struct args *args, const cha
         cleanup_json json_t *root = document_of_flag(given, err);
         if (!root)
             return error_wrap(err, "%s", label);
-        const struct policy_source source = { LAYER_FLAG, .label = label, .root = root, .base_dir = cwd };
+        const struct policy_source source = { LAYER_FLAG, .label = label, .root = root,
+                                              .base_dir = cwd };
         if (policy_merge(merger, &source, err) < 0)
             return -1;
     }
@@ -172,7 +181,8 @@ static json_t *find_preset(void *pointer, const char *name, bool defaults_only, 
     const struct strv *rest = &context->args->rest;
     if (agent_is_name(name)) {
         bool launched = context->agent && streq(context->agent, name) && rest->count > 1;
-        const struct strv words = { launched ? rest->items + 1 : NULL, launched ? rest->count - 1 : 0 };
+        const struct strv words = { launched ? rest->items + 1 : NULL,
+                                    launched ? rest->count - 1 : 0 };
         return agent_preset(name, context->places, &words, defaults_only, err);
     }
     const struct preset_request request = { context->places, defaults_only, context->warnings,
@@ -189,7 +199,9 @@ struct policy *options_merge_policy(const struct args *args, const struct places
     merger.context = &(struct preset_context){ args, places, agent, &merger.warnings };
     cleanup_free char *current = getcwd(NULL, 0);
     const char *cwd = current ? current : places->cwd;
-    if (policy_load_managed(&merger, err) < 0 || policy_load_first_launch(&merger, places, err) < 0 || policy_load_user(&merger, places, err) < 0 ||
+    if (policy_load_managed(&merger, err) < 0 ||
+        policy_load_first_launch(&merger, places, err) < 0 ||
+        policy_load_user(&merger, places, err) < 0 ||
         policy_load_project(&merger, places, &report->project, err) < 0 ||
         merge_files(&merger, args, cwd, err) < 0 || merge_flags(&merger, args, cwd, err) < 0 ||
         merge_agent(&merger, agent, err) < 0 || policy_merge_finish(&merger, err) < 0 ||
@@ -234,7 +246,8 @@ int options_parse_grants(const struct args *args, struct grants *grants, struct 
             continue;
         struct policy_grant *grant = ARRAY_PUSH(grants->items, grants->count);
         grant->kind = kind;
-        grant->value = kind == GRANT_READ ? absolute_path(given->value, err) : xstrdup(given->value);
+        grant->value =
+            kind == GRANT_READ ? absolute_path(given->value, err) : xstrdup(given->value);
         if (!grant->value || policy_grant_check_form(grant, err) < 0)
             return -1;
     }

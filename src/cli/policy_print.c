@@ -10,7 +10,8 @@ static char *shown_value(const struct policy_rule *rule)
 {
     cleanup_json json_t *value = policy_rule_value(rule);
     const char *string = json_string_value(value);
-    cleanup_free char *plain = string && *string ? xstrdup(string) : json_dumps(value, JSON_ENCODE_ANY);
+    cleanup_free char *plain =
+        string && *string ? xstrdup(string) : json_dumps(value, JSON_ENCODE_ANY);
     cleanup_free char *text =
         rule->key->shape == KEY_MAP ? xasprintf("%s = %s", rule->text, plain) : xstrdup(plain);
     return text_escape(text);
@@ -45,7 +46,9 @@ static void list_choices(const struct policy_key *key, struct strv *list)
             strv_add(list, *choice);
 }
 
-static const char *const shapes[] = { [KEY_SINGLE] = "value", [KEY_LIST] = "list", [KEY_MAP] = "map" };
+static const char *const shapes[] = {
+    [KEY_SINGLE] = "value", [KEY_LIST] = "list", [KEY_MAP] = "map"
+};
 
 void policy_print_keys(void)
 {
@@ -55,7 +58,8 @@ void policy_print_keys(void)
         cleanup_free char *all = strv_join(&choices, ", ");
         if (!is_public(key))
             continue;
-        printf("%-25s %-5s  %s%s%s", key->name, shapes[key->shape], key->help, *all ? ": " : "", all);
+        printf("%-25s %-5s  %s%s%s", key->name, shapes[key->shape], key->help, *all ? ": " : "",
+               all);
         if (key->fallback)
             printf(" (default: %s)", key->fallback);
         puts(key->source == KEY_MANAGED_ONLY ? " (managed policy only)" : "");

@@ -38,10 +38,12 @@ static const struct range ipv4_ranges[] = {
 
 static const struct range ipv6_ranges[] = {
     { { [15] = 1 }, 128, ADDRESS_LOOPBACK },
-    { { 0xfd, 0x00, 0x0e, 0xc2 }, 32, ADDRESS_METADATA },                    /* AWS */
+    { { 0xfd, 0x00, 0x0e, 0xc2 }, 32, ADDRESS_METADATA },                     /* AWS */
     { { 0xfd, 0x20, 0x00, 0xce, [14] = 0x02, 0x54 }, 128, ADDRESS_METADATA }, /* Google */
-    { { 0xfd, 0x00, 0x00, 0xc1, [12] = 0xa9, 0xfe, 0xa9, 0xfe }, 128, ADDRESS_METADATA }, /* Oracle */
-    { { 0xfd, 0x00, 0xa9, 0xfe, 0xa9, 0xfe }, 48, ADDRESS_METADATA },         /* Akamai */
+    { { 0xfd, 0x00, 0x00, 0xc1, [12] = 0xa9, 0xfe, 0xa9, 0xfe },
+      128,
+      ADDRESS_METADATA },                                             /* Oracle */
+    { { 0xfd, 0x00, 0xa9, 0xfe, 0xa9, 0xfe }, 48, ADDRESS_METADATA }, /* Akamai */
     { { 0xfe, 0x80 }, 10, ADDRESS_LINK_LOCAL },
     { { 0xfe, 0xc0 }, 10, ADDRESS_PRIVATE },
     { { 0xfc }, 7, ADDRESS_PRIVATE },
@@ -57,7 +59,9 @@ static const struct {
 } carriers[] = {
     { { { [10] = 0xff, 0xff }, 96, ADDRESS_PUBLIC }, 12, 0 },
     { { { 0x00, 0x64, 0xff, 0x9b }, 96, ADDRESS_PUBLIC }, 12, 0 }, /* NAT64 */
-    { { { 0x00, 0x64, 0xff, 0x9b, 0x00, 0x01 }, 48, ADDRESS_PRIVATE }, 12, 0 }, /* a site's own NAT64 */
+    { { { 0x00, 0x64, 0xff, 0x9b, 0x00, 0x01 }, 48, ADDRESS_PRIVATE },
+      12,
+      0 },                                                            /* a site's own NAT64 */
     { { { 0x20, 0x02 }, 16, ADDRESS_PUBLIC }, 2, 0 },                 /* 6to4 */
     { { { 0x20, 0x01, 0x00, 0x00 }, 32, ADDRESS_PUBLIC }, 12, 0xff }, /* Teredo */
 };

@@ -155,7 +155,8 @@ static const struct jsonc_span *find_entry(const struct editor *editor, json_t *
         if (says_the_same(editor, rule, NULL, json_array_get(container, i), host_is_enough))
             return jsonc_item_span(&editor->document, container, i);
     for (void *it = json_object_iter(container); it; it = json_object_iter_next(container, it))
-        if (says_the_same(editor, rule, json_object_iter_key(it), json_object_iter_value(it), false))
+        if (says_the_same(editor, rule, json_object_iter_key(it), json_object_iter_value(it),
+                          false))
             return jsonc_member_span(&editor->document, container, json_object_iter_key(it));
     return NULL;
 }
@@ -181,9 +182,10 @@ static int add_rule(void *context, struct policy_rule *given, struct error *err)
     strv_split(&names, rule->key->name, '.');
     struct spot spot = follow(&editor->document, &names);
     bool there = spot.depth == names.count;
-    const struct jsonc_span *old = !there                ? NULL
-                                   : shape == KEY_SINGLE ? spot.span
-                                                         : find_entry(editor, spot.value, rule, false);
+    const struct jsonc_span *old = !there ? NULL
+                                   : shape == KEY_SINGLE
+                                       ? spot.span
+                                       : find_entry(editor, spot.value, rule, false);
     if (old) {
         const char *text = buf_text(editor->text) + old->start;
         if (shape != KEY_LIST && !cursor_equals(cursor_of(text, old->end - old->start), value))
@@ -194,7 +196,9 @@ static int add_rule(void *context, struct policy_rule *given, struct error *err)
     size_t opened = names.count - spot.depth;
     for (size_t i = spot.depth; i < names.count; i++)
         buf_printf(&entry, "\"%s\": %s", names.items[i],
-                   i + 1 < names.count || shape == KEY_MAP ? "{ " : shape == KEY_LIST ? "[" : "");
+                   i + 1 < names.count || shape == KEY_MAP ? "{ "
+                   : shape == KEY_LIST                     ? "["
+                                                           : "");
     if (shape == KEY_MAP)
         buf_printf(&entry, "\"%s\": ", rule->text);
     buf_put_text(&entry, value);
@@ -220,7 +224,8 @@ static int remove_rule(void *context, struct policy_rule *given, struct error *e
         return reload(editor, err);
     }
     bool host_is_enough = !find_entry(editor, spot.value, rule, false);
-    for (const struct jsonc_span *span; (span = find_entry(editor, spot.value, rule, host_is_enough));) {
+    for (const struct jsonc_span *span;
+         (span = find_entry(editor, spot.value, rule, host_is_enough));) {
         cut(editor, span);
         if (reload(editor, err) < 0)
             return -1;

@@ -37,7 +37,8 @@ static struct policy_rule *read_grant(const struct policy *policy, const struct 
         return NULL;
     }
     struct reader reader = { .policy = policy, .err = err };
-    struct policy_rule *rule = read_rule(&reader, policy_key_find(kinds[grant->kind].key), NULL, value);
+    struct policy_rule *rule =
+        read_rule(&reader, policy_key_find(kinds[grant->kind].key), NULL, value);
     if (!rule)
         error_wrap(err, "--%s", kinds[grant->kind].flag);
     return rule;
@@ -71,7 +72,8 @@ static int check(const struct policy *policy, const struct policy_grant *grant,
         return error_set(err, 0, "a run takes at most %d grants", MAX_GRANTS);
     if (rule->net || grant->kind == GRANT_FORWARD) {
         struct net_verdict verdict = standing(policy, rule);
-        bool by_otherwise = verdict.quiet || verdict.rule == policy_setting(policy, "network.otherwise");
+        bool by_otherwise =
+            verdict.quiet || verdict.rule == policy_setting(policy, "network.otherwise");
         /* Under a lock, the only questions left are those that ask rules put. */
         if (verdict.decision != POLICY_DENY && layer == LAYER_ANSWER)
             obstacle = NULL;

@@ -98,10 +98,9 @@ const struct policy_key policy_keys[] = {
 static const struct {
     const char *key, *value;
 } not_built[] = {
-    { "tier", "container" }, { "tier", "gvisor" },          { "tier", "vm" },
-    { "tier", "kubernetes" }, { "image", NULL },            { "kubernetes", NULL },
-    { "record.sink", NULL },
-    { "verify.accept", NULL },
+    { "tier", "container" },  { "tier", "gvisor" },      { "tier", "vm" },
+    { "tier", "kubernetes" }, { "image", NULL },         { "kubernetes", NULL },
+    { "record.sink", NULL },  { "verify.accept", NULL },
 };
 
 int policy_check_built(const struct policy_rule *rule, struct error *err)
@@ -269,8 +268,8 @@ static json_t *wrap_member(const struct policy_key *key, const char *member, con
 json_t *policy_assignment(const char *name, const char *text, struct error *err)
 {
     const struct policy_key *key = policy_keys;
-    while (key->name && !(key->shape == KEY_MAP ? policy_key_within(name, key->name)
-                                                : streq(name, key->name)))
+    while (key->name &&
+           !(key->shape == KEY_MAP ? policy_key_within(name, key->name) : streq(name, key->name)))
         key++;
     if (!key->name && !policy_key_is_section(name)) {
         policy_key_unknown(name, err);

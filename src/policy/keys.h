@@ -74,7 +74,8 @@ int policy_key_unknown(const char *name, struct error *err);
 must_check int policy_check_built(const struct policy_rule *rule, struct error *err);
 
 /* The list of a KEY_LIST or KEY_MAP. */
-const struct policy_list *policy_key_list(const struct policy *policy, const struct policy_key *key);
+const struct policy_list *policy_key_list(const struct policy *policy,
+                                          const struct policy_key *key);
 
 /* The value that text from a command line stands for, as a new reference. */
 must_check json_t *policy_key_value(const struct policy_key *key, const char *text,

@@ -85,8 +85,8 @@ static int overrule(struct layer *layer, const struct policy_rule *rule,
     }
     cleanup_free char *origin = policy_origin_text(&by->origin);
     if (by->key->type == TYPE_KEY)
-        error_set(err, 0, "the managed policy locks '%s' (%s), so '%s' is refused", by->text, origin,
-                  rule->name);
+        error_set(err, 0, "the managed policy locks '%s' (%s), so '%s' is refused", by->text,
+                  origin, rule->name);
     else
         error_set(err, 0, "the managed policy sets '%s' (%s), and that cannot be %s", by->name,
                   origin, by->key->effect == KEY_WIDENS ? "changed" : "loosened");
@@ -119,7 +119,8 @@ static int merge_value(struct layer *layer, struct policy_rule **taken, struct e
     if (old && old->origin.layer == LAYER_MANAGED && json_equal(old->json, rule->json))
         return 0;
     /* What a managed preset puts into a map is a default, for the user's own settings to fill. */
-    if (layer->source->layer == LAYER_MANAGED && !(rule->origin.preset && rule->key->shape == KEY_MAP))
+    if (layer->source->layer == LAYER_MANAGED &&
+        !(rule->origin.preset && rule->key->shape == KEY_MAP))
         floor->value = rule;
     policy_store(merger->policy, take_ptr(taken));
     return 0;
@@ -128,7 +129,8 @@ static int merge_value(struct layer *layer, struct policy_rule **taken, struct e
 static int merge_preset(struct merger *merger, const struct policy_rule *rule,
                         enum policy_layer layer, bool silent, struct error *err)
 {
-    cleanup_json json_t *root = merger->find_preset(merger->context, rule->text, layer == LAYER_MANAGED, err);
+    cleanup_json json_t *root =
+        merger->find_preset(merger->context, rule->text, layer == LAYER_MANAGED, err);
     if (!root)
         return -1;
     cleanup_free char *label = xasprintf("preset '%s'", rule->text);
@@ -142,7 +144,8 @@ static int merge_preset(struct merger *merger, const struct policy_rule *rule,
     return policy_merge(merger, &source, err);
 }
 
-static int expand_preset(const struct layer *layer, const struct policy_rule *rule, struct error *err)
+static int expand_preset(const struct layer *layer, const struct policy_rule *rule,
+                         struct error *err)
 {
     struct merger *merger = layer->merger;
     if (!merger->find_preset || map_has(&merger->expanded, rule->text))
@@ -175,8 +178,8 @@ static int merge_entry(struct layer *layer, struct policy_rule **taken, struct e
             strv_add(&layer->untrusted, rule->name);
         else if (!harmless && overrule(layer, rule, lock, err) < 0)
             return -1;
-        /* The guards on a model's API hold whoever allowed its host. */
-        if (!rule->net || !rule->net->model || policy_counterpart(policy, rule))
+        /* The guards on a model's API or an MCP server hold whoever allowed its host. */
+        if (!rule->net || !net_rule_is_marked(rule->net) || policy_counterpart(policy, rule))
             return 0;
         rule->only_tightens = true;
     }
@@ -211,7 +214,8 @@ static void warn(const struct layer *layer)
     if (layer->untrusted.count) {
         cleanup_free char *names = some_of(&layer->untrusted);
         strv_push(warnings, xasprintf("%s is not trusted, so this is dropped: %s; read the file, "
-                                      "then run 'riegel policy trust'", name, names));
+                                      "then run 'riegel policy trust'",
+                                      name, names));
     }
     if (layer->overruled.count) {
         cleanup_free char *names = some_of(&layer->overruled);

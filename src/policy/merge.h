@@ -6,7 +6,8 @@
 
 /* Returns a preset in the policy format, as a new reference. With `defaults_only`, nothing of the
  * user's environment or configuration may choose its hosts. */
-typedef json_t *preset_finder(void *context, const char *name, bool defaults_only, struct error *err);
+typedef json_t *preset_finder(void *context, const char *name, bool defaults_only,
+                              struct error *err);
 
 struct policy_source {
     enum policy_layer layer;
@@ -15,7 +16,7 @@ struct policy_source {
     const struct jsonc *document; /* for positions; may be NULL */
     json_t *root;
     const char *base_dir; /* for plain paths; NULL for the workspace */
-    bool silent; /* no warning for what is dropped */
+    bool silent;          /* no warning for what is dropped */
     bool untrusted;       /* may only tighten */
     /* Set while a preset's own rules are merged: its name, and the line that named it. */
     const char *preset;

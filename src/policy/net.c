@@ -29,7 +29,8 @@ static struct net_verdict fall_back(const struct policy *policy, const char *key
     return verdict_of(policy->network.otherwise, policy_setting(policy, "network.otherwise"));
 }
 
-static struct net_verdict decide(const struct policy *policy, const struct findings *found, const char *key)
+static struct net_verdict decide(const struct policy *policy, const struct findings *found,
+                                 const char *key)
 {
     const struct policy_rule *const *rule = found->rule;
     if (rule[ROLE_DENY])
@@ -53,7 +54,8 @@ const struct policy_rule *policy_find_pin(const struct policy *policy, const cha
 {
     if (!policy->network.hosts.count)
         return NULL;
-    const struct policy_rule *pin = policy_member(policy, policy->network.hosts.items[0]->key, host);
+    const struct policy_rule *pin =
+        policy_member(policy, policy->network.hosts.items[0]->key, host);
     return pin && address_parse(pin->value, address) ? pin : NULL;
 }
 
@@ -92,7 +94,7 @@ static void complete(const struct policy *policy, const char *host, uint16_t por
         verdict->model = verdict->model ? verdict->model : bucket->model;
         if (bucket->protocol > verdict->protocol)
             verdict->protocol = bucket->protocol;
-        must_look |= bucket->model || bucket->partial[ROLE_DENY] || bucket->partial[ROLE_ASK] ||
+        must_look |= bucket->marked || bucket->partial[ROLE_DENY] || bucket->partial[ROLE_ASK] ||
                      bucket->partial[ROLE_TIGHTEN];
     }
     /* A raw stream would carry past these rules what they forbid. */
@@ -237,7 +239,8 @@ struct net_verdict policy_check_forward(const struct policy *policy, uint16_t po
     for (size_t i = 0; i < buckets.count; i++) {
         for (enum net_role role = ROLE_DENY; role <= ROLE_TIGHTEN; role++) {
             const struct net_bucket *bucket = buckets.items[i];
-            const struct policy_rule *rule = bucket->whole[role] ? bucket->whole[role] : bucket->partial[role];
+            const struct policy_rule *rule =
+                bucket->whole[role] ? bucket->whole[role] : bucket->partial[role];
             if (rule)
                 found.rule[role == ROLE_DENY ? role : ROLE_TIGHTEN] = rule;
         }

@@ -1,5 +1,5 @@
-/* Decides about connections and requests. Nothing here does I/O, and rules for other hosts, paths or repositories cost nothing.
- * Hosts and paths must be normalised (policy/url.h). */
+/* Decides about connections and requests. Nothing here does I/O, and rules for other hosts, paths
+ * or repositories cost nothing. Hosts and paths must be normalised (policy/url.h). */
 #pragma once
 
 #include "policy/address.h"
@@ -15,8 +15,8 @@ struct net_rule {
     uint16_t port; /* 0: 443 and 80 in an allow rule, otherwise every port */
     enum net_protocol protocol;
     bool private;
-    bool reads;          /* "methods": "read" */
-    struct strv methods; /* in upper case */
+    bool reads;                     /* "methods": "read" */
+    struct strv methods;            /* in upper case */
     struct strv paths, loose_paths; /* the second as url_loosen_path gives them */
     bool git, git_delete;
     struct strv git_repos, git_push;
@@ -25,7 +25,7 @@ struct net_rule {
     /* Presets only. */
     struct strv git_except; /* "git": {"except": [refs that "push" does not cover]} */
     char *model;            /* "model": "NAME" marks a model API, even if a lock drops the rule */
-    json_t *internal;       /* "internal": {anything}, or NULL */
+    json_t *internal;       /* "internal": {anything} is likewise kept; or NULL */
 };
 
 /* Whether the rule covers everything on its host and port. */
@@ -60,7 +60,7 @@ struct net_verdict {
     enum net_protocol protocol;      /* how to serve the connection */
     bool private_ok;                 /* for policy_check_address */
     bool is_read;                    /* --net-read would cover the request */
-    bool quiet; /* denied by network.quiet: not worth showing as a denial */
+    bool quiet;                      /* denied by network.quiet: not worth showing as a denial */
     const struct policy_rule *model; /* the rule that marks the host as a model API, or NULL */
 };
 

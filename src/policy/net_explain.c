@@ -11,12 +11,13 @@ static char *target_of(const struct net_request *request)
 static char *action_of(const struct net_request *request)
 {
     if (request->ref)
-        return xasprintf("%s %.200s", request->deletes_ref ? "deleting" : "a push to", request->ref);
+        return xasprintf("%s %.200s", request->deletes_ref ? "deleting" : "a push to",
+                         request->ref);
     if (request->graphql == GRAPHQL_MUTATION && request->mutation)
         return xasprintf("the mutation %.200s", request->mutation);
     if (request->graphql == GRAPHQL_INVALID)
         return xstrdup("a GraphQL request that cannot be read");
-    const char *extra = request->upgrade                                      ? " with an upgrade"
+    const char *extra = request->upgrade                                     ? " with an upgrade"
                         : request->has_body && streq(request->method, "GET") ? " with a body"
                                                                              : "";
     return xasprintf("%.20s %.200s%s", request->method, request->path, extra);

@@ -61,11 +61,13 @@ static void add_at(struct map *index, const struct policy_rule *rule, uint16_t p
     struct bucket_key key;
     size_t length = make_key(&key, wild, wild ? net->host + 1 : host_canonical(net->host), port);
     struct map_entry *entry = map_insert(index, &key, length);
-    struct net_bucket *bucket = entry->value = entry->value ? entry->value : xcalloc(1, sizeof *bucket);
+    struct net_bucket *bucket = entry->value =
+        entry->value ? entry->value : xcalloc(1, sizeof *bucket);
     enum net_role role = net_role_of(rule);
     keep_first(net_rule_is_whole(net) ? &bucket->whole[role] : &bucket->partial[role], rule);
     if (net->paths.count || net->git || net->graphql)
         keep_first(&bucket->with_paths[role], rule);
+    bucket->marked |= net_rule_is_marked(net);
     if (net->model)
         keep_first(&bucket->model, rule);
     if (net_role_opens(role)) {

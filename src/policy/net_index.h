@@ -17,6 +17,12 @@ enum net_role {
     NET_ROLES
 };
 
+/* Whether a preset wants the gateway to look into the host's requests. */
+static inline bool net_rule_is_marked(const struct net_rule *net)
+{
+    return net->model || net->internal;
+}
+
 enum net_role net_role_of(const struct policy_rule *rule);
 
 /* Whether the rule has a say on the protocol and on private addresses. */
@@ -31,7 +37,7 @@ struct net_bucket {
     const struct policy_rule *whole[NET_ROLES], *partial[NET_ROLES], *with_paths[NET_ROLES];
     const struct policy_rule *model;
     enum net_protocol protocol; /* the rawest that is allowed or may be asked for */
-    bool private;
+    bool private, marked;
     struct sieve rules;
 };
 

@@ -38,7 +38,8 @@ static json_t *unpack_value(struct cursor *in, unsigned depth) /* NOLINT(misc-no
     if (tag == TAG_STRING || tag == TAG_OTHER) {
         if (!cursor_dup_string(in, &text))
             return NULL;
-        return tag == TAG_STRING ? json_string_nocheck(text) : json_loads(text, JSON_DECODE_ANY, NULL);
+        return tag == TAG_STRING ? json_string_nocheck(text)
+                                 : json_loads(text, JSON_DECODE_ANY, NULL);
     }
     if (!cursor_get_u32(in, &count))
         return NULL;
@@ -48,7 +49,8 @@ static json_t *unpack_value(struct cursor *in, unsigned depth) /* NOLINT(misc-no
         if (tag == TAG_OBJECT && !cursor_dup_string(in, &name))
             return NULL;
         json_t *item = unpack_value(in, depth + 1);
-        if ((name ? json_object_set_new_nocheck(value, name, item) : json_array_append_new(value, item)) < 0)
+        if ((name ? json_object_set_new_nocheck(value, name, item)
+                  : json_array_append_new(value, item)) < 0)
             return NULL;
     }
     return take_ptr(&value);
@@ -95,10 +97,12 @@ static int unpack_rule(struct policy *policy, struct cursor *in, struct error *e
     if (!key || !value)
         return malformed(err);
     struct reader reader = { .policy = policy, .internal = true, .err = err };
-    struct policy_rule *rule = read_rule(&reader, key, key->shape == KEY_MAP ? member : NULL, value);
+    struct policy_rule *rule =
+        read_rule(&reader, key, key->shape == KEY_MAP ? member : NULL, value);
     if (!rule)
         return -1;
-    rule->origin = (struct policy_origin){ layer, *file ? file : NULL, line, *preset ? preset : NULL };
+    rule->origin =
+        (struct policy_origin){ layer, *file ? file : NULL, line, *preset ? preset : NULL };
     rule->only_tightens = only_tightens != 0;
     rule->grant = grant;
     if (key->type == TYPE_PATH && *real_path)
@@ -154,7 +158,8 @@ int policy_pack_file(const struct policy *policy, unsigned sections, struct erro
     cleanup_buf struct buf packed = BUF_INIT(POLICY_MAX_PACKED);
     policy_pack(policy, sections, &packed);
     int fd = packed.overflow ? -1 : fs_memory_file("policy", packed.data, packed.length);
-    return fd < 0 ? error_set(err, packed.overflow ? EFBIG : errno, "cannot hand the policy on") : fd;
+    return fd < 0 ? error_set(err, packed.overflow ? EFBIG : errno, "cannot hand the policy on")
+                  : fd;
 }
 
 struct policy *policy_unpack_file(int fd, struct error *err)

@@ -95,7 +95,8 @@ static bool reaches_below(const struct policy_list *patterns, const char *folder
     if (!patterns->index)
         return false;
     cleanup_free char *whole = absolute(patterns->index, folder);
-    return sieve_reaches_below(&patterns->index->anchored, streq(whole, "/") ? "" : whole, by_stars);
+    return sieve_reaches_below(&patterns->index->anchored, streq(whole, "/") ? "" : whole,
+                               by_stars);
 }
 
 bool policy_anchored_below(const struct policy_list *patterns, const char *folder)

@@ -55,7 +55,6 @@ struct policy_credential {
     struct strv hosts;   /* normalised; never empty */
     struct strv paths;   /* empty for all */
     char *header;        /* in lower case; "authorization" unless given */
-    json_t *internal;    /* presets only: "internal": {anything}; or NULL */
 };
 
 /* One entry of a list, one member of a map, or one single value. */
@@ -89,7 +88,7 @@ struct policy_list {
 };
 
 /* The list must not change meanwhile. */
-#define POLICY_FOREACH(rule, list)                                                       \
+#define POLICY_FOREACH(rule, list) \
     for (const struct policy_rule *const *rule##_at = (const void *)(list)->items, *rule; \
          rule##_at && ((rule) = *rule##_at); rule##_at++)
 
@@ -123,11 +122,12 @@ struct policy {
     } git;
     struct {
         struct policy_list allow, ask, deny;
-        struct policy_list quiet; /* presets only: denied unasked and unannounced, if no rule fits */
+        struct policy_list
+            quiet; /* presets only: denied unasked and unannounced, if no rule fits */
         enum policy_decision otherwise;
         enum policy_secrets secrets;
         bool public_addresses; /* the stub resolver answers with addresses that look public */
-        bool publish_auto; /* "auto" is not among the entries of `publish` */
+        bool publish_auto;     /* "auto" is not among the entries of `publish` */
         struct policy_list hosts, ca, forward, publish, sockets;
         struct {
             const char *url; /* NULL if unset; "" for none, whatever the environment says */

@@ -30,7 +30,7 @@ json_t *read_item(struct reader *reader, const json_t *array, size_t index)
 int read_expected(struct reader *reader, const char *what, const json_t *value)
 {
     static const char *const kinds[] = {
-        [JSON_OBJECT] = "an object", [JSON_ARRAY] = "a list", [JSON_STRING] = "text",
+        [JSON_OBJECT] = "an object", [JSON_ARRAY] = "a list",  [JSON_STRING] = "text",
         [JSON_INTEGER] = "a number", [JSON_REAL] = "a number", [JSON_TRUE] = "true",
         [JSON_FALSE] = "false",      [JSON_NULL] = "null",
     };
@@ -80,7 +80,8 @@ static int unknown_word(struct reader *reader, const char *what, const char *wor
         if (**name)
             suggest_offer(&nearest, *name);
     if (nearest.best)
-        error_set(reader->err, 0, "unknown %s '%.80s'; did you mean '%s'?", what, word, nearest.best);
+        error_set(reader->err, 0, "unknown %s '%.80s'; did you mean '%s'?", what, word,
+                  nearest.best);
     else
         error_set(reader->err, 0, "unknown %s '%.80s'", what, word);
     cleanup_free char *all = listed(names, skip_blanks);
@@ -241,18 +242,31 @@ static int read_key(struct reader *reader, struct policy_rule *rule)
 }
 
 static rule_reader *const readers[KEY_TYPES] = {
-    [TYPE_VERSION] = read_version,     [TYPE_CHOICE] = read_one_of,
-    [TYPE_BOOL] = read_bool,           [TYPE_DURATION] = read_duration,
-    [TYPE_SIZE] = read_size,           [TYPE_COUNT] = read_count,
-    [TYPE_CPUS] = read_cpus,           [TYPE_TEXT] = read_prose,
-    [TYPE_ARGV] = read_program,        [TYPE_PROXY] = read_proxy,
-    [TYPE_PATTERN] = read_pattern,     [TYPE_PATH] = read_path,
-    [TYPE_VARIABLES] = read_variables, [TYPE_SETTING] = read_setting,
-    [TYPE_NET_RULE] = read_net_rule,   [TYPE_HOST] = read_host,
-    [TYPE_PIN] = read_pin,             [TYPE_PORT] = read_port,
-    [TYPE_PUBLISH] = read_publish,     [TYPE_CREDENTIAL] = read_credential,
-    [TYPE_COMMAND] = read_command,     [TYPE_TOOL] = read_tool,
-    [TYPE_PRESET] = read_preset,       [TYPE_KEY] = read_key, [TYPE_SUPPLY] = read_supply,
+    [TYPE_VERSION] = read_version,
+    [TYPE_CHOICE] = read_one_of,
+    [TYPE_BOOL] = read_bool,
+    [TYPE_DURATION] = read_duration,
+    [TYPE_SIZE] = read_size,
+    [TYPE_COUNT] = read_count,
+    [TYPE_CPUS] = read_cpus,
+    [TYPE_TEXT] = read_prose,
+    [TYPE_ARGV] = read_program,
+    [TYPE_PROXY] = read_proxy,
+    [TYPE_PATTERN] = read_pattern,
+    [TYPE_PATH] = read_path,
+    [TYPE_VARIABLES] = read_variables,
+    [TYPE_SETTING] = read_setting,
+    [TYPE_NET_RULE] = read_net_rule,
+    [TYPE_HOST] = read_host,
+    [TYPE_PIN] = read_pin,
+    [TYPE_PORT] = read_port,
+    [TYPE_PUBLISH] = read_publish,
+    [TYPE_CREDENTIAL] = read_credential,
+    [TYPE_COMMAND] = read_command,
+    [TYPE_TOOL] = read_tool,
+    [TYPE_PRESET] = read_preset,
+    [TYPE_KEY] = read_key,
+    [TYPE_SUPPLY] = read_supply,
 };
 
 /* A name goes into HTTP headers and logs, so it is short and plain. */

@@ -13,7 +13,6 @@ void credential_rule_free(struct policy_credential *credential)
     strv_free(&credential->command);
     strv_free(&credential->hosts);
     strv_free(&credential->paths);
-    json_decref(credential->internal);
     free(credential);
 }
 
@@ -43,8 +42,8 @@ static int read_source(struct reader *reader, struct policy_credential *credenti
 static int read_header(struct reader *reader, struct policy_credential *credential,
                        const json_t *value)
 {
-    static const char *const unfit[] = { "host",    "content-length", "transfer-encoding",
-                                         "upgrade", "connection" };
+    static const char *const unfit[] = { "host", "content-length", "transfer-encoding", "upgrade",
+                                         "connection" };
     const char *text = value ? read_text(reader, value, "the name of a header") : "authorization";
     if (!text)
         return -1;
@@ -68,8 +67,9 @@ static int read_kind(struct reader *reader, struct policy_rule *rule)
         return -1;
     json_t *from = read_member(reader, rule->json, "from");
     if (type && (from || read_member(reader, rule->json, "header")))
-        return error_set(reader->err, 0, "an aws credential comes from the usual variables or "
-                                         "profile, and takes neither \"from\" nor \"header\"");
+        return error_set(reader->err, 0,
+                         "an aws credential comes from the usual variables or "
+                         "profile, and takes neither \"from\" nor \"header\"");
     if (type) {
         rule->credential->source = CREDENTIAL_AWS;
         return 0;
@@ -82,7 +82,7 @@ static int read_kind(struct reader *reader, struct policy_rule *rule)
 
 int read_credential(struct reader *reader, struct policy_rule *rule)
 {
-    static const char *const names[] = { "from", "type", "hosts", "paths", "header", "", "internal", NULL };
+    static const char *const names[] = { "from", "type", "hosts", "paths", "header", NULL };
     struct policy_credential *credential = rule->credential = xcalloc(1, sizeof *credential);
     const struct jsonc_span *start = reader->at;
     const json_t *object = rule->json;
@@ -99,7 +99,6 @@ int read_credential(struct reader *reader, struct policy_rule *rule)
         error_set(reader->err, 0, "'%.80s' must name the hosts that may receive it", rule->text);
         return error_hint(reader->err, "add \"hosts\": [\"api.example.org\"]");
     }
-    credential->internal = json_incref(json_object_get(object, "internal"));
     json_t *form = json_copy(rule->json);
     json_object_set_new(form, "hosts", json_of_strv(&credential->hosts));
     if (credential->source == CREDENTIAL_FILE)

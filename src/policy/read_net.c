@@ -152,7 +152,8 @@ static int read_methods(struct reader *reader, struct net_rule *net, const json_
     const json_t *methods = read_member(reader, object, "methods");
     net->reads = json_is_string(methods) && streq(json_string_value(methods), "read");
     if (methods && !net->reads && !json_is_array(methods))
-        return error_set(reader->err, 0, "expected \"read\", or a list such as [\"GET\", \"POST\"]");
+        return error_set(reader->err, 0,
+                         "expected \"read\", or a list such as [\"GET\", \"POST\"]");
     return net->reads ? 0 : read_filled(reader, object, "methods", read_method, &net->methods);
 }
 
@@ -180,9 +181,9 @@ static int read_graphql(struct reader *reader, struct net_rule *net, json_t *gra
 
 static int read_fields(struct reader *reader, struct net_rule *net, json_t *object)
 {
-    static const char *const names[] = { "host",    "methods", "paths", "git",      "graphql",
-                                         "protocol", "private", "",      "model", "internal",
-                                         NULL };
+    static const char *const names[] = { "host",    "methods",  "paths",   "git",
+                                         "graphql", "protocol", "private", "",
+                                         "model",   "internal", NULL };
     if (read_object(reader, object, names) < 0)
         return -1;
     if (!json_object_get(object, "host"))
@@ -214,7 +215,8 @@ bool net_rule_is_whole(const struct net_rule *net)
 static int check_sense(struct reader *reader, const struct net_rule *net)
 {
     if (net->protocol != NET_HTTP && !net_rule_is_whole(net)) {
-        error_set(reader->err, 0, "methods, paths, git and graphql cannot be seen in \"%s\" traffic",
+        error_set(reader->err, 0,
+                  "methods, paths, git and graphql cannot be seen in \"%s\" traffic",
                   protocols[net->protocol]);
         return error_hint(reader->err, "remove them, or remove \"protocol\"");
     }
@@ -262,7 +264,9 @@ int read_net_rule(struct reader *reader, struct policy_rule *rule)
 {
     struct net_rule *net = rule->net = xcalloc(1, sizeof *net);
     enum key_effect effect = rule->key->effect;
-    net->decision = effect == KEY_WIDENS ? POLICY_ALLOW : effect == KEY_ASKS ? POLICY_ASK : POLICY_DENY;
+    net->decision = effect == KEY_WIDENS ? POLICY_ALLOW
+                    : effect == KEY_ASKS ? POLICY_ASK
+                                         : POLICY_DENY;
     const struct jsonc_span *start = reader->at;
     if ((json_is_object(rule->json) ? read_fields(reader, net, rule->json)
                                     : read_target(reader, net, rule->json)) < 0)
@@ -304,7 +308,8 @@ int read_pin(struct reader *reader, struct policy_rule *rule)
     struct address address;
     if (!host_normalise(cursor_of(rule->text, strlen(rule->text)), host) ||
         address_parse(host, &address))
-        return error_set(reader->err, 0, "'%.200s' is not one host's name, without a port", rule->text);
+        return error_set(reader->err, 0, "'%.200s' is not one host's name, without a port",
+                         rule->text);
     const char *text = read_text(reader, rule->json, "an IP address");
     char normal[HOST_SIZE];
     if (!text)

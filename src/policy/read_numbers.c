@@ -15,8 +15,8 @@ struct unit {
 };
 
 static const struct unit time_units[] = {
-    { { "ms" }, 1 },           { { "s", "sec", "" }, 1e3 }, { { "m", "min" }, 60e3 },
-    { { "h" }, 3600e3 },       { { "d" }, 86400e3 },        { { "w" }, 604800e3 },
+    { { "ms" }, 1 },     { { "s", "sec", "" }, 1e3 }, { { "m", "min" }, 60e3 },
+    { { "h" }, 3600e3 }, { { "d" }, 86400e3 },        { { "w" }, 604800e3 },
     { { NULL }, 0 },
 };
 
@@ -134,9 +134,8 @@ static int read_ports(struct reader *reader, struct policy_rule *rule, bool pair
     if (*rest || !rule->port || !rule->host_port)
         return error_set(reader->err, 0, "'%.80s' is not %s", text, what);
     json_decref(rule->json);
-    rule->json = rule->port == rule->host_port
-                     ? json_integer(rule->port)
-                     : json_sprintf("%u:%u", rule->host_port, rule->port);
+    rule->json = rule->port == rule->host_port ? json_integer(rule->port)
+                                               : json_sprintf("%u:%u", rule->host_port, rule->port);
     return 0;
 }
 

@@ -18,13 +18,15 @@ const char *policy_layer_name(enum policy_layer layer)
 char *policy_origin_text(const struct policy_origin *origin)
 {
     static const char *const places[POLICY_LAYERS] = {
-        [LAYER_DEFAULT] = "built in",  [LAYER_FLAG] = "command line",
+        [LAYER_DEFAULT] = "built in",       [LAYER_FLAG] = "command line",
         [LAYER_AGENT] = "the agent's name", [LAYER_ANSWER] = "an answer",
         [LAYER_GRANT] = "a grant",
     };
-    const char *place = places[origin->layer] ? places[origin->layer] : policy_layer_name(origin->layer);
-    cleanup_free char *where = origin->line ? xasprintf("%s:%u", origin->file ? origin->file : place, origin->line)
-                                            : xstrdup(origin->file ? origin->file : place);
+    const char *place =
+        places[origin->layer] ? places[origin->layer] : policy_layer_name(origin->layer);
+    cleanup_free char *where =
+        origin->line ? xasprintf("%s:%u", origin->file ? origin->file : place, origin->line)
+                     : xstrdup(origin->file ? origin->file : place);
     return origin->preset ? xasprintf("preset %s, %s", origin->preset, where) : take_ptr(&where);
 }
 
@@ -83,8 +85,8 @@ json_t *policy_rule_value(const struct policy_rule *rule)
 json_t *policy_rule_origin(const struct policy_rule *rule)
 {
     const struct policy_origin *origin = &rule->origin;
-    return json_pack("{ss ss so so so}", "rule", rule->name, "layer", policy_layer_name(origin->layer),
-                     "file", json_of_text(origin->file), "line",
+    return json_pack("{ss ss so so so}", "rule", rule->name, "layer",
+                     policy_layer_name(origin->layer), "file", json_of_text(origin->file), "line",
                      origin->line ? json_integer(origin->line) : json_null(), "preset",
                      json_of_text(origin->preset));
 }
@@ -136,7 +138,8 @@ struct digest policy_hash(const struct policy *policy)
         /* "5m" and "300s" say the same. */
         cleanup_json json_t *value =
             rule->number ? json_integer((json_int_t)rule->number) : policy_rule_value(rule);
-        cleanup_free char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_SORT_KEYS);
+        cleanup_free char *text =
+            json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_SORT_KEYS);
         strv_push(&lines, xasprintf("%s %d %s", rule->name, rule->only_tightens, text ? text : ""));
     }
     strv_sort(&lines);

@@ -56,8 +56,10 @@ static struct clue clue_of(const char *name, size_t length)
         if (at == 0 && to_end)
             return shortened((struct clue){ CLUE_WHOLE, name, length });
         if (run > best.length)
-            best = (struct clue){ at == 0 ? CLUE_START : to_end ? CLUE_END : CLUE_INSIDE, name + at,
-                                  run };
+            best = (struct clue){ at == 0  ? CLUE_START
+                                  : to_end ? CLUE_END
+                                           : CLUE_INSIDE,
+                                  name + at, run };
         at += run;
         /* Nothing up to the name's last bracket is sure to be plain. */
         const char *close = name[at] == '[' ? memrchr(name + at, ']', length - at) : NULL;

@@ -72,8 +72,8 @@ static int walk_section(struct walk *walk, const char *section, json_t *object)
         json_t *value = read_member(reader, object, member);
         cleanup_free char *name = xasprintf("%s%s%s", section, *section ? "." : "", member);
         const struct policy_key *key = policy_key_find(name);
-        bool known = key ? key->source != KEY_PRESET_ONLY || reader->internal
-                         : policy_key_is_section(name);
+        bool known =
+            key ? key->source != KEY_PRESET_ONLY || reader->internal : policy_key_is_section(name);
         if (streq(name, "$schema") && json_is_string(value))
             continue;
         if (!known)

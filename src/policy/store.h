@@ -31,5 +31,6 @@ void policy_drop(struct policy *policy, const struct policy_key *key,
                  bool (*unwanted)(const struct policy_rule *rule, const void *context),
                  const void *context);
 
-void path_index_add(struct policy *policy, struct policy_list *list, const struct policy_rule *rule);
+void path_index_add(struct policy *policy, struct policy_list *list,
+                    const struct policy_rule *rule);
 void path_index_free(struct path_index *index);

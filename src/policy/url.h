@@ -30,7 +30,8 @@ must_check bool url_normalise_path(struct cursor path, char *out);
 
 /* What the most lenient server could take a normalised path for: escapes decoded again and again,
  * backslashes as slashes, without ";parameters" and empty names. The root is "". Returns NULL if
- * that brings out a "..", or a "?" or "#" before the last name: no one can foretell their effect. */
+ * that brings out a "..", or a "?" or "#" before the last name: no one can foretell their effect.
+ */
 must_check char *url_loosen_path(const char *path);
 
 struct url {

@@ -30,7 +30,8 @@ static json_t *read_toml(struct draft *draft, const char *name)
 
 static const char *setting(const json_t *root, const char *table, const char *name, const char *key)
 {
-    return json_string_value(json_object_get(json_object_get(json_object_get(root, table), name), key));
+    return json_string_value(
+        json_object_get(json_object_get(json_object_get(root, table), name), key));
 }
 
 static char *variable_of(const char *name, const char *ending)
@@ -54,10 +55,11 @@ static bool add_index(struct draft *draft, const char *table, const char *name, 
                       const char *index, struct registry *registry)
 {
     bool sparse = starts_with(index, SPARSE);
-    if (!is_plain_name(name) || !draft_add_registry(draft, index + (sparse ? strlen(SPARSE) : 0), registry))
+    if (!is_plain_name(name) ||
+        !draft_add_registry(draft, index + (sparse ? strlen(SPARSE) : 0), registry))
         return false;
-    draft_supply(draft, CONFIG, "[%s.%s]\n%s = \"%s%s%s\"\n", table, name, key, sparse ? SPARSE : "",
-                 registry->plain, sparse ? "/" : "");
+    draft_supply(draft, CONFIG, "[%s.%s]\n%s = \"%s%s%s\"\n", table, name, key,
+                 sparse ? SPARSE : "", registry->plain, sparse ? "/" : "");
     return true;
 }
 

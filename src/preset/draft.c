@@ -89,14 +89,16 @@ bool draft_add_registry(struct draft *draft, const char *text, struct registry *
     if (url_parse(url, text, &ignored) < 0 || !starts_with(url->scheme, "http") || !url->port ||
         strpbrk(url->path, "\"'<>&\\")) {
         /* The text is not repeated: it may hold a password. */
-        draft_warn(draft, "your settings name a registry that is no http or https URL; it is left out");
+        draft_warn(draft,
+                   "your settings name a registry that is no http or https URL; it is left out");
         return false;
     }
     split_login(registry);
     registry->authority = host_with_port(url->host, url->port);
     bool shows_port = url->port_given || strchr(url->host, ':');
-    registry->plain = xasprintf("%s://%s%.*s", url->scheme, shows_port ? registry->authority : url->host,
-                                (int)strlen(url->path) - ends_with(url->path, "/"), url->path);
+    registry->plain =
+        xasprintf("%s://%s%.*s", url->scheme, shows_port ? registry->authority : url->host,
+                  (int)strlen(url->path) - ends_with(url->path, "/"), url->path);
     const json_t *usual = json_object_get(json_array_get(draft->standard, 0), "host");
     registry->is_standard = streq(url->host, json_string_value(usual)) && url->port == 443;
     /* A company's registry is usually on its own network, and the user chose it. */
@@ -154,14 +156,18 @@ void draft_add_netrc_login(struct draft *draft, const struct registry *registry)
     if (!user || !*user || strpbrk(user, " \t\r\n"))
         return;
     bool token_as_user = !password || !*password;
-    cleanup_free char *name = draft_add_token(draft, registry, NULL, token_as_user ? user : password);
+    cleanup_free char *name =
+        draft_add_token(draft, registry, NULL, token_as_user ? user : password);
     /* Go looks a host up with its port, and pip without. */
-    const char *const machines[] = { registry->url.host, registry->url.port_given ? registry->authority : NULL };
+    const char *const machines[] = { registry->url.host,
+                                     registry->url.port_given ? registry->authority : NULL };
     for (size_t i = 0; i < ARRAY_SIZE(machines) && machines[i]; i++) {
         if (token_as_user)
-            draft_supply(draft, SUPPLY_DIR "/netrc", "machine %s login {{%s}} password \"\"\n", machines[i], name);
+            draft_supply(draft, SUPPLY_DIR "/netrc", "machine %s login {{%s}} password \"\"\n",
+                         machines[i], name);
         else
-            draft_supply(draft, SUPPLY_DIR "/netrc", "machine %s login %s password {{%s}}\n", machines[i], user, name);
+            draft_supply(draft, SUPPLY_DIR "/netrc", "machine %s login %s password {{%s}}\n",
+                         machines[i], user, name);
     }
     draft_setenv(draft, "NETRC", SUPPLY_DIR "/netrc");
 }

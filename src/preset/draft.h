@@ -24,12 +24,15 @@ preset_fitter fit_npm, fit_pypi, fit_cargo, fit_go, fit_maven, fit_github_pr, fi
 /* The user's variable; NULL if it is empty, or may have no say. */
 const char *draft_getenv(const struct draft *draft, const char *name);
 /* The variable's value if that is an absolute path, else `fallback` below the home. */
-returns_memory char *draft_path(const struct draft *draft, const char *variable, const char *fallback);
+returns_memory char *draft_path(const struct draft *draft, const char *variable,
+                                const char *fallback);
 /* A settings file of the user's. NULL if it is missing, or if a cell could have written it. */
 must_check char *draft_read(struct draft *draft, const char *path);
 /* What a tool prints, run in "/" with only HOME, PATH and the variables in `extra`, which
- * ends with NULL. NULL or empty if it fails. The answer is kept until the tool or its settings change. */
-must_check char *draft_ask_tool(struct draft *draft, const char *const *argv, const char *const *extra);
+ * ends with NULL. NULL or empty if it fails. The answer is kept until the tool or its settings
+ * change. */
+must_check char *draft_ask_tool(struct draft *draft, const char *const *argv,
+                                const char *const *extra);
 
 void draft_warn(const struct draft *draft, const char *format, ...) printf_like(2, 3);
 /* The object or list at a key such as "env.set", made if missing. */
@@ -53,7 +56,8 @@ struct registry {
 void registry_free(struct registry *registry);
 
 /* Reads an http or https URL, and allows reading from its host. Warns about any other text. */
-must_check bool draft_add_registry(struct draft *draft, const char *text, struct registry *registry);
+must_check bool draft_add_registry(struct draft *draft, const char *text,
+                                   struct registry *registry);
 void draft_allow_standard(struct draft *draft);
 /* Adds a credential for the registry's host, under `name` or, if that is NULL or taken, one of its
  * own. Returns the name. */

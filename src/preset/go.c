@@ -18,7 +18,8 @@ static void add_proxies(struct draft *draft, const char *list)
         cleanup_free char *entry = xstrndup(list, length);
         cleanup_free char *url = xasprintf("%s%s", strstr(entry, "://") ? "" : "https://", entry);
         cleanup_registry struct registry registry = { 0 };
-        if (!length || streq(entry, "direct") || streq(entry, "off") || starts_with(entry, "file://")) {
+        if (!length || streq(entry, "direct") || streq(entry, "off") ||
+            starts_with(entry, "file://")) {
             buf_printf(&value, "%s%.1s", entry, list + length);
         } else if (draft_add_registry(draft, url, &registry)) {
             draft_add_netrc_login(draft, &registry);
@@ -38,7 +39,8 @@ static void add_checksum_database(struct draft *draft, const char *setting)
     if (url && !draft_add_registry(draft, url + 1, &registry))
         return;
     if (!url && !streq(host, "off"))
-        draft_allow(draft, json_pack("{so ss}", "host", json_string_nocheck(host), "methods", "read"));
+        draft_allow(draft,
+                    json_pack("{so ss}", "host", json_string_nocheck(host), "methods", "read"));
 }
 
 int fit_go(struct draft *draft, struct error *err)
@@ -54,7 +56,8 @@ int fit_go(struct draft *draft, struct error *err)
     cleanup_free char *answer =
         proxies ? NULL
                 : draft_ask_tool(draft, (const char *const[]){ "go", "env", "GOPROXY", NULL },
-                                 (const char *const[]){ "GOTOOLCHAIN=local", "GOENV=off", "GOCACHE=off", NULL });
+                                 (const char *const[]){ "GOTOOLCHAIN=local", "GOENV=off",
+                                                        "GOCACHE=off", NULL });
     if (answer && *answer && *answer != '\n')
         proxies = strsep(&(char *){ answer }, "\n");
     if (proxies)

@@ -34,8 +34,9 @@ static char *next_element(const char **rest, const char *name)
 /* The element's text, with entities and a lone ${env.NAME} filled in. */
 static char *value_of(const struct draft *draft, const char *within, const char *name)
 {
-    static const char *const entities[][2] = { { "&amp;", "&" }, { "&lt;", "<" }, { "&gt;", ">" },
-                                               { "&quot;", "\"" }, { "&apos;", "'" } };
+    static const char *const entities[][2] = {
+        { "&amp;", "&" }, { "&lt;", "<" }, { "&gt;", ">" }, { "&quot;", "\"" }, { "&apos;", "'" }
+    };
     cleanup_free char *text = next_element(&within, name);
     if (text && starts_with(text, "${env.") && ends_with(text, "}")) {
         text[strlen(text) - 1] = '\0';
@@ -75,8 +76,10 @@ static void add_server(struct draft *draft, const char *settings, const char *id
             return;
         }
         cleanup_free char *token = draft_add_token(draft, registry, NULL, password);
-        buf_printf(servers, "<server><id>%s</id><username>%s</username><password>{{%s}}</password></server>\n",
-                   id, user, token);
+        buf_printf(
+            servers,
+            "<server><id>%s</id><username>%s</username><password>{{%s}}</password></server>\n", id,
+            user, token);
         return;
     }
 }
@@ -108,11 +111,13 @@ int fit_maven(struct draft *draft, struct error *err)
             !draft_add_registry(draft, url, &registry))
             continue;
         central_replaced |= covers_central(of);
-        buf_printf(&mirrors, "<mirror><id>%s</id><mirrorOf>%s</mirrorOf><url>%s</url></mirror>\n", id, of, registry.plain);
+        buf_printf(&mirrors, "<mirror><id>%s</id><mirrorOf>%s</mirrorOf><url>%s</url></mirror>\n",
+                   id, of, registry.plain);
         add_server(draft, settings, id, &registry, &servers);
     }
     if (mirrors.length)
-        draft_supply(draft, SETTINGS, "<settings>\n<mirrors>\n%s</mirrors>\n<servers>\n%s</servers>\n</settings>\n",
+        draft_supply(draft, SETTINGS,
+                     "<settings>\n<mirrors>\n%s</mirrors>\n<servers>\n%s</servers>\n</settings>\n",
                      buf_text(&mirrors), buf_text(&servers));
     if (!central_replaced)
         draft_allow_standard(draft);

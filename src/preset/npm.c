@@ -9,7 +9,8 @@
 static char *expand(const struct draft *draft, const char *text)
 {
     struct buf out = BUF_INIT(URL_MAX_PATH);
-    for (const char *open; (open = strstr(text, "${")) && strchr(open, '}'); text = strchr(open, '}') + 1) {
+    for (const char *open; (open = strstr(text, "${")) && strchr(open, '}');
+         text = strchr(open, '}') + 1) {
         cleanup_free char *name = xstrndup(open + 2, strcspn(open + 2, "?}"));
         const char *value = draft_getenv(draft, name);
         buf_printf(&out, "%.*s%s", (int)(open - text), text, value ? value : "");
@@ -45,30 +46,35 @@ static char *login_of_pair(const struct draft *draft, const json_t *settings, co
     cleanup_free char *encoded = expand(draft, password);
     cleanup_buf struct buf decoded = BUF_INIT(URL_MAX_PATH);
     return base64_decode(cursor_of(encoded, strlen(encoded)), &decoded)
-               ? basic_login(name, buf_text(&decoded)) : NULL;
+               ? basic_login(name, buf_text(&decoded))
+               : NULL;
 }
 
 /* `place` is "//host/path". Returns whether the settings have a login there. */
-static bool add_login_at(struct draft *draft, const json_t *settings, const struct registry *registry,
-                         const char *place)
+static bool add_login_at(struct draft *draft, const json_t *settings,
+                         const struct registry *registry, const char *place)
 {
     const char *token = login_setting(settings, place, "_authToken");
     const char *written = token ? token : login_setting(settings, place, "_auth");
-    cleanup_free char *secret = written              ? expand(draft, written)
-                                : registry->password ? basic_login(registry->user, registry->password)
-                                                     : login_of_pair(draft, settings, place);
+    cleanup_free char *secret = written ? expand(draft, written)
+                                : registry->password
+                                    ? basic_login(registry->user, registry->password)
+                                    : login_of_pair(draft, settings, place);
     if (!secret || !*secret)
         return false;
     /* A project's own .npmrc is likely to name the same variable. Those of gh are github-pr's. */
-    bool is_variable = written && starts_with(written, "${") && !starts_with(written, "${GH_") && ends_with(written, "}");
-    cleanup_free char *variable = is_variable ? xstrndup(written + 2, strcspn(written + 2, "?}")) : NULL;
+    bool is_variable = written && starts_with(written, "${") && !starts_with(written, "${GH_") &&
+                       ends_with(written, "}");
+    cleanup_free char *variable =
+        is_variable ? xstrndup(written + 2, strcspn(written + 2, "?}")) : NULL;
     cleanup_free char *name = draft_add_token(draft, registry, variable, secret);
     draft_supply(draft, NPMRC, "%s/:%s={{%s}}\n", place, token ? "_authToken" : "_auth", name);
     draft_setenv(draft, "NPM_CONFIG_GLOBALCONFIG", NPMRC);
     return true;
 }
 
-static void add_registry(struct draft *draft, const json_t *settings, const char *key, const char *written)
+static void add_registry(struct draft *draft, const json_t *settings, const char *key,
+                         const char *written)
 {
     cleanup_free char *text = expand(draft, written);
     cleanup_registry struct registry registry = { 0 };
@@ -77,8 +83,8 @@ static void add_registry(struct draft *draft, const json_t *settings, const char
     cleanup_free char *place = xstrdup(strstr(registry.plain, "//"));
     if (!registry.is_standard) {
         cleanup_free char *audit = xasprintf("%s/-/npm/v1/security/**", strchrnul(place + 2, '/'));
-        draft_allow(draft, json_pack("{ss s[s] s[s] sb}", "host", registry.authority, "methods", "POST",
-                                     "paths", audit, "private", true));
+        draft_allow(draft, json_pack("{ss s[s] s[s] sb}", "host", registry.authority, "methods",
+                                     "POST", "paths", audit, "private", true));
     }
     if (!registry.is_standard || !streq(key, "registry")) {
         draft_supply(draft, NPMRC, "%s=%s/\n", key, registry.plain);
@@ -111,7 +117,8 @@ int fit_npm(struct draft *draft, struct error *err)
     text = text ? text : settings_get(settings, "registry");
     cleanup_free char *answer =
         text ? NULL
-             : draft_ask_tool(draft, (const char *const[]){ "npm", "config", "get", "registry", NULL },
+             : draft_ask_tool(draft,
+                              (const char *const[]){ "npm", "config", "get", "registry", NULL },
                               (const char *const[]){ "npm_config_update_notifier=false",
                                                      "npm_config_userconfig=/dev/null",
                                                      "npm_config_cache=/dev/null",

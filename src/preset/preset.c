@@ -21,8 +21,9 @@ static const struct {
     preset_fitter *fit;
     bool is_registry;
 } fitters[] = {
-    { "npm", fit_npm, true },     { "pypi", fit_pypi, true },           { "cargo", fit_cargo, true },
-    { "go", fit_go, true },       { "maven", fit_maven, true },         { "github-pr", fit_github_pr, false },
+    { "npm", fit_npm, true },          { "pypi", fit_pypi, true },
+    { "cargo", fit_cargo, true },      { "go", fit_go, true },
+    { "maven", fit_maven, true },      { "github-pr", fit_github_pr, false },
     { "bedrock", fit_bedrock, false },
 };
 

@@ -12,7 +12,7 @@ struct preset_request {
     const struct places *places;
     bool defaults_only; /* nothing that the user has set up may choose a host */
     struct strv *warnings;
-    bool remember;      /* what is learned may be kept in the state folder */
+    bool remember; /* what is learned may be kept in the state folder */
 };
 
 /* Returns a new reference in the policy format. */

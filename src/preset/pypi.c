@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "preset/draft.h"
 
-static const char *pip_setting(const struct draft *draft, const json_t *settings, const char *variable,
-                               const char *name)
+static const char *pip_setting(const struct draft *draft, const json_t *settings,
+                               const char *variable, const char *name)
 {
     static const char *const sections[] = { "install", "global" };
     const char *value = draft_getenv(draft, variable);
@@ -18,8 +18,8 @@ static const char *pip_setting(const struct draft *draft, const json_t *settings
 }
 
 /* Adds the indexes in a list, and names them in pip's and in uv's variable. */
-static void add_indexes(struct draft *draft, const char *list, const char *for_pip, const char *for_uv,
-                        struct strv *plain_hosts)
+static void add_indexes(struct draft *draft, const char *list, const char *for_pip,
+                        const char *for_uv, struct strv *plain_hosts)
 {
     cleanup_strv struct strv texts = { 0 };
     cleanup_strv struct strv urls = { 0 };
@@ -63,8 +63,10 @@ int fit_pypi(struct draft *draft, struct error *err)
     static const char *const programs[] = { "pip", "pip3" };
     cleanup_free char *answer = NULL;
     for (size_t i = 0; !index && !answer && i < ARRAY_SIZE(programs); i++)
-        answer = draft_ask_tool(draft, (const char *const[]){ programs[i], "config", "get", "global.index-url", NULL },
-                                (const char *const[]){ "PYTHONDONTWRITEBYTECODE=1", "PYTHONNOUSERSITE=1", "XDG_CONFIG_HOME=/dev/null", NULL });
+        answer = draft_ask_tool(
+            draft, (const char *const[]){ programs[i], "config", "get", "global.index-url", NULL },
+            (const char *const[]){ "PYTHONDONTWRITEBYTECODE=1", "PYTHONNOUSERSITE=1",
+                                   "XDG_CONFIG_HOME=/dev/null", NULL });
     if (answer && starts_with(answer, "http"))
         index = strsep(&(char *){ answer }, "\n");
 

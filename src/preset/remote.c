@@ -142,7 +142,8 @@ int remote_accept(const struct places *places, struct remote *remote, struct err
     struct error ignored;
     (void)read_record(places, &old, &ignored);
     remote_read(places, remote);
-    if (!remote->name || (same_text(old.name, remote->name) && same_text(old.branch, remote->branch)))
+    if (!remote->name ||
+        (same_text(old.name, remote->name) && same_text(old.branch, remote->branch)))
         return 0;
     return write_record(places, remote, err) < 0 ? -1 : 1;
 }

@@ -20,26 +20,33 @@ static void add_github_token(struct draft *draft, const char *host, const char *
     bool own_server = streq(host, api_host);
     const char *name = own_server ? "GH_ENTERPRISE_TOKEN" : "GH_TOKEN";
     const char *other = own_server ? "GITHUB_ENTERPRISE_TOKEN" : "GITHUB_TOKEN";
-    const char *set = getenv(name) && *getenv(name) ? name : getenv(other) && *getenv(other) ? other : NULL;
-    json_t *from = set ? json_pack("{ss}", "env", set)
-                       : json_pack("{s[sssss]}", "command", "gh", "auth", "token", "--hostname", host);
+    const char *set = getenv(name) && *getenv(name)     ? name
+                      : getenv(other) && *getenv(other) ? other
+                                                        : NULL;
+    json_t *from =
+        set ? json_pack("{ss}", "env", set)
+            : json_pack("{s[sssss]}", "command", "gh", "auth", "token", "--hostname", host);
     json_object_set_new(draft_object(draft, "credentials"), name,
                         json_pack("{so s[ss]}", "from", from, "hosts", host, api_host));
     if (!streq(host, "github.com"))
         draft_setenv(draft, "GH_HOST", host);
 }
 
-/* A policy for all of a user's projects may name the preset, so one that is elsewhere still runs. */
+/* A policy for all of a user's projects may name the preset, so one that is elsewhere still runs.
+ */
 static int allow_nothing(struct draft *draft, const struct remote *known, const struct remote *now)
 {
     json_object_clear(draft->root);
     if (draft->request->defaults_only)
         return 0;
     if (now->name && !known->name)
-        draft_warn(draft, "allows nothing: a cell may have set 'origin' to %s; if that is right, "
-                          "run 'riegel policy trust'", now->name);
+        draft_warn(draft,
+                   "allows nothing: a cell may have set 'origin' to %s; if that is right, "
+                   "run 'riegel policy trust'",
+                   now->name);
     else
-        draft_warn(draft, "allows nothing: 'origin' is not a repository on github.com or on $GH_HOST");
+        draft_warn(draft,
+                   "allows nothing: 'origin' is not a repository on github.com or on $GH_HOST");
     return 0;
 }
 
@@ -56,12 +63,15 @@ int fit_github_pr(struct draft *draft, struct error *err)
     const char *own_host = draft_getenv(draft, "GH_HOST");
     host = streq(host, "ssh.github.com") ? "github.com" : host;
     bool hosted = streq(host, "github.com");
-    if (!repository || !strchr(repository, '/') || strchr(repository, '/') != strrchr(repository, '/') ||
+    if (!repository || !strchr(repository, '/') ||
+        strchr(repository, '/') != strrchr(repository, '/') ||
         (!hosted && (!own_host || strcasecmp(own_host, host) != 0)))
         return allow_nothing(draft, &known, &now);
     if (now.name && !streq(now.name, known.name) && !draft->request->defaults_only)
-        draft_warn(draft, "keeps to %s, though 'origin' is now %s; if that is right, run "
-                          "'riegel policy trust'", known.name, now.name);
+        draft_warn(draft,
+                   "keeps to %s, though 'origin' is now %s; if that is right, run "
+                   "'riegel policy trust'",
+                   known.name, now.name);
 
     hosted = hosted || ends_with(host, ".ghe.com");
     cleanup_free char *api_host = xasprintf("%s%s", hosted ? "api." : "", host);
@@ -84,7 +94,8 @@ int fit_bedrock(struct draft *draft, struct error *err)
         const char *profile = draft_getenv(draft, "AWS_PROFILE");
         cleanup_free char *path = draft_path(draft, "AWS_CONFIG_FILE", ".aws/config");
         cleanup_free char *key = profile && !streq(profile, "default")
-                                     ? xasprintf("profile %s.region", profile) : xstrdup("default.region");
+                                     ? xasprintf("profile %s.region", profile)
+                                     : xstrdup("default.region");
         draft_read_settings(draft, path, settings);
         region = settings_get(settings, key);
     }

@@ -70,7 +70,8 @@ void settings_parse(const char *text, json_t *settings)
         const char *before = key ? json_string_value(json_object_get(settings, key)) : NULL;
         if (!*line || *line == '#' || *line == ';')
             continue;
-        if (indented && before && starts_with(line, "http") && strstr(line, "://") == strchr(line, ':')) {
+        if (indented && before && starts_with(line, "http") &&
+            strstr(line, "://") == strchr(line, ':')) {
             json_object_set_new(settings, key, json_sprintf("%s %s", before, line));
         } else if (*line == '[') {
             line++;
@@ -97,7 +98,8 @@ const char *settings_get(const json_t *settings, const char *key)
 }
 
 /* A script's interpreter is looked up on PATH too. */
-static void tool_environment(const struct places *places, const char *const *extra, struct strv *out)
+static void tool_environment(const struct places *places, const char *const *extra,
+                             struct strv *out)
 {
     cleanup_strv struct strv folders = { 0 };
     const char *search = getenv("PATH");
@@ -116,8 +118,8 @@ static void put_state(struct buf *out, const char *path)
 {
     struct stat status = { 0 };
     (void)stat(path, &status);
-    buf_printf(out, "%s %ju %jd %jd.%ld\n", path, (uintmax_t)status.st_ino, (intmax_t)status.st_size,
-               (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    buf_printf(out, "%s %ju %jd %jd.%ld\n", path, (uintmax_t)status.st_ino,
+               (intmax_t)status.st_size, (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
 /* The first line of a remembered answer: its format, and what it depends on. */
@@ -146,7 +148,8 @@ char *draft_ask_tool(struct draft *draft, const char *const *argv, const char *c
     if (!program)
         return NULL;
     cleanup_free char *folder = path_join(places->state_dir, "tools");
-    cleanup_free char *file = xasprintf("%s/%s-%.16s", folder, argv[0], digest_of(program, strlen(program)).hex);
+    cleanup_free char *file =
+        xasprintf("%s/%s-%.16s", folder, argv[0], digest_of(program, strlen(program)).hex);
     cleanup_free char *heading = answer_heading(draft, program);
     cleanup_buf struct buf answer = BUF_INIT(ANSWER_MAX_BYTES);
     if (fs_read(AT_FDCWD, file, &answer) == 0 && starts_with(buf_text(&answer), heading))
@@ -156,14 +159,18 @@ char *draft_ask_tool(struct draft *draft, const char *const *argv, const char *c
     buf_put_text(&answer, heading);
     cleanup_strv struct strv environment = { 0 };
     tool_environment(places, extra, &environment);
-    const struct spawn spawn = { .path = program, .argv = argv, .own_session = true,
+    const struct spawn spawn = { .path = program,
+                                 .argv = argv,
+                                 .own_session = true,
                                  .envp = (const char *const *)environment.items };
     int status = spawn_capture(&spawn, NULL, &answer, TOOL_TIMEOUT_MS, &ignored);
     if (status != 0)
         buf_truncate(&answer, strlen(heading));
     /* Failing to remember costs only time. */
-    cleanup_fd int folder_fd = status >= 0 && draft->request->remember ? places_make_state(folder, &ignored) : -1;
-    if (folder_fd >= 0 && fs_replace(folder_fd, path_base(file), answer.data, answer.length, 0600) < 0)
+    cleanup_fd int folder_fd =
+        status >= 0 && draft->request->remember ? places_make_state(folder, &ignored) : -1;
+    if (folder_fd >= 0 &&
+        fs_replace(folder_fd, path_base(file), answer.data, answer.length, 0600) < 0)
         draft_warn(draft, "cannot write '%s': %s", file, strerror(errno));
     return xstrdup(buf_text(&answer) + strlen(heading));
 }

@@ -44,7 +44,8 @@ static void write_to_home(const struct run *run, const char *path, const struct 
 {
     cleanup_free char *folder = path_parent(path);
     cleanup_fd int folder_fd = fs_make_dirs(run->home_fd, folder, 0700);
-    if (folder_fd < 0 || fs_replace(folder_fd, path_base(path), content->data, content->length, 0600) < 0)
+    if (folder_fd < 0 ||
+        fs_replace(folder_fd, path_base(path), content->data, content->length, 0600) < 0)
         say_as("riegel: warning", "cannot write ~/%s in the cell: %s", path, strerror(errno));
 }
 
@@ -66,5 +67,4 @@ static int prepare(struct run *run, struct error *err)
     return remote_note(&run->places, err);
 }
 
-extern const struct run_part presets_part;
 const struct run_part presets_part = { .prepare = prepare };

@@ -155,7 +155,7 @@ shown() { riegel policy show --json "${@:2}" 2>/dev/null | jq -c ".policy | $1";
         same "$(grep -c changed "${files[i]}")" "$(grep -c allow <<<"${writes[i]}")"
     done
     ln -s "$HOME/.profile" dangling
-    same "$(decision write dangling)" deny
+    same "$(decision write dangling) $(decision read /etc/shadow) $(decision read /etc/passwd)" "deny hide allow"
     same "$(decision --mode read-only write README) $(decision --unhide .env read .env)" "deny allow"
 }
 

@@ -23,7 +23,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int added = policy_edit(policy, "fuzz", &text, EDIT_ADD, "network.deny", "b.test", NULL, &err);
     if (added < 0 || denied_hosts(&text) != policy->network.deny.count + added)
         abort();
-    if (policy_edit(policy, "fuzz", &text, EDIT_REMOVE, "network.deny", "b.test", NULL, &err) != 1 ||
+    if (policy_edit(policy, "fuzz", &text, EDIT_REMOVE, "network.deny", "b.test", NULL, &err) !=
+            1 ||
         denied_hosts(&text) != policy->network.deny.count + added - 1)
         abort();
     return 0;

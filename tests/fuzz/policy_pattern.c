@@ -19,7 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     glob_problem(pattern);
     cleanup(sieve_free) struct sieve sieve = { 0 };
     sieve_add(&sieve, pattern, pattern);
-    if (glob_match_path(pattern, path, GLOB_FOLD | GLOB_PREFIX) && !sieve_visit(&sieve, path, found, NULL))
+    if (glob_match_path(pattern, path, GLOB_FOLD | GLOB_PREFIX) &&
+        !sieve_visit(&sieve, path, found, NULL))
         abort();
     cleanup_free char *quoted = glob_quote(path);
     if (!glob_match_path(quoted, path, 0))

@@ -3,9 +3,9 @@
 #include "policy/net.h"
 #include "policy/parse.h"
 
-static const char rules[] =
-    "{\"network\": {\"allow\": [{\"host\": \"*\", \"paths\": [\"/v1/**\"]}, {\"host\": \"g\", \"git\": {}}],"
-    "\"deny\": [{\"host\": \"*\", \"paths\": [\"/v1/admin/**\"]}]}}";
+static const char rules[] = "{\"network\": {\"allow\": [{\"host\": \"*\", \"paths\": "
+                            "[\"/v1/**\"]}, {\"host\": \"g\", \"git\": {}}],"
+                            "\"deny\": [{\"host\": \"*\", \"paths\": [\"/v1/admin/**\"]}]}}";
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -26,7 +26,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     free(net_verdict_why(policy, &request, &verdict));
     cleanup_free char *decoded = url_decode(path);
     if (verdict.decision == POLICY_ALLOW && !streq(host, "g") &&
-        (!starts_with(decoded, "/v1/") || starts_with(decoded, "/v1/admin/") || strstr(decoded, "/../")))
+        (!starts_with(decoded, "/v1/") || starts_with(decoded, "/v1/admin/") ||
+         strstr(decoded, "/../")))
         abort();
     return 0;
 }

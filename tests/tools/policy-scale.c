@@ -22,7 +22,8 @@ static char *policy_text(int rules)
     struct buf text = BUF_INIT(JSONC_MAX_BYTES);
     buf_put_text(&text, "{\"network\": {\"allow\": [");
     for (int i = 0; i < rules / 4; i++)
-        buf_printf(&text, "\"*.h%d.test\", {\"host\": \"a.test\", \"paths\": [\"/p%d/**\"]},\n", i, i);
+        buf_printf(&text, "\"*.h%d.test\", {\"host\": \"a.test\", \"paths\": [\"/p%d/**\"]},\n", i,
+                   i);
     buf_put_text(&text, "]}, \"workspace\": {\"protect\": [");
     for (int i = 0; i < rules / 4; i++)
         buf_printf(&text, "\"src/d%d/**\", \"*.x%d\",\n", i, i);
@@ -46,7 +47,8 @@ int main(void)
                 return 1;
         double asked = now_ns();
         for (int j = 0; j < DECISIONS; j++)
-            if (policy_match_path(&policy->workspace.protect, "src/lib/parser/main.c", PATH_IGNORE_CASE))
+            if (policy_match_path(&policy->workspace.protect, "src/lib/parser/main.c",
+                                  PATH_IGNORE_CASE))
                 return 1;
         printf("| %d | %.2f | %.0f | %.0f |\n", sizes[i], (loaded - start) / 1e6,
                (asked - loaded) / DECISIONS, (now_ns() - asked) / DECISIONS);

@@ -59,7 +59,8 @@ TEST(patterns_follow_gitignore)
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         cleanup_policy struct policy *policy = hiding(cases[i].pattern);
-        if (!policy_match_path(&policy->files.hide, cases[i].path, cases[i].flags) == cases[i].matches)
+        if (!policy_match_path(&policy->files.hide, cases[i].path, cases[i].flags) ==
+            cases[i].matches)
             fail_msg("'%s' against '%s'", cases[i].pattern, cases[i].path);
     }
 }
@@ -93,7 +94,8 @@ static char *random_text(unsigned *seed, const char *const *pieces, size_t count
     return buf_take_text(&text);
 }
 
-static const char *const pattern_pieces[] = { "a", "b", "B", "*", "?", "[ab]", "[!a]", "\\*", "/", "/**/", "**" };
+static const char *const pattern_pieces[] = { "a",    "b",   "B", "*",    "?", "[ab]",
+                                              "[!a]", "\\*", "/", "/**/", "**" };
 static const char *const path_pieces[] = { "a", "b", "A", "*", "/" };
 
 TEST(wildcards_agree_with_fnmatch)
@@ -103,7 +105,8 @@ TEST(wildcards_agree_with_fnmatch)
         cleanup_free char *pattern = random_text(&seed, pattern_pieces, ARRAY_SIZE(pattern_pieces));
         cleanup_free char *path = random_text(&seed, path_pieces, ARRAY_SIZE(path_pieces));
         if (glob_match(pattern, path, 0) != (fnmatch(pattern, path, 0) == 0) ||
-            (!strstr(pattern, "**") && glob_match_path(pattern, path, 0) != (fnmatch(pattern, path, FNM_PATHNAME) == 0)))
+            (!strstr(pattern, "**") &&
+             glob_match_path(pattern, path, 0) != (fnmatch(pattern, path, FNM_PATHNAME) == 0)))
             fail_msg("'%s' against '%s'", pattern, path);
     }
 }
@@ -158,7 +161,8 @@ TEST(many_stars_do_not_blow_up)
     assert_false(glob_match("*a*a*a*a*a*a*a*a*a*a*a*a*b", text, 0));
     for (size_t i = 1; i < sizeof text - 2; i += 2)
         text[i] = '/';
-    cleanup_policy struct policy *policy = hiding("**/a/**/a/**/a/**/a/**/a/**/a/**/a/**/a/**/a/**/b");
+    cleanup_policy struct policy *policy =
+        hiding("**/a/**/a/**/a/**/a/**/a/**/a/**/a/**/a/**/a/**/b");
     assert_null(policy_match_path(&policy->files.hide, text, 0));
 }
 

@@ -30,11 +30,14 @@ static const char everything[] =
     "\"workspace\": { \"mode\": \"staged\", \"protect\": [\"deploy/**\"], \"delete\": \"ask\" },\n"
     "\"files\": { \"read\": [\"~/data\"], \"write\": [\"../out\"], \"hide\": [\"*.pem\"] },\n"
     "\"env\": { \"pass\": [\"APP_*\"], \"set\": { \"CI\": \"1\" } },\n"
-    "\"network\": { \"allow\": [\"a.test\", { \"host\": \"b.test:8443\", \"methods\": [\"get\"] }],\n"
+    "\"network\": { \"allow\": [\"a.test\", { \"host\": \"b.test:8443\", \"methods\": [\"get\"] "
+    "}],\n"
     "  \"hosts\": { \"A.test\": \"127.0.0.1\" }, \"forward\": [5432],\n"
     "  \"publish\": [\"8080:3000\", \"auto\"],\n"
-    "  \"proxy\": { \"url\": \"http://me:hunter2@proxy.test:3128\", \"bypass\": [\"*.corp.test\"] } },\n"
-    "\"credentials\": { \"KEY\": { \"from\": { \"file\": \"~/key\" }, \"hosts\": [\"a.test\"] } },\n"
+    "  \"proxy\": { \"url\": \"http://me:hunter2@proxy.test:3128\", \"bypass\": [\"*.corp.test\"] "
+    "} },\n"
+    "\"credentials\": { \"KEY\": { \"from\": { \"file\": \"~/key\" }, \"hosts\": [\"a.test\"] } "
+    "},\n"
     "\"commands\": { \"deny\": [\"git push\"], \"otherwise\": \"ask\" },\n"
     "\"ask\": { \"timeout\": \"1m30s\", \"approver\": [\"judge\", \"-v\"] },\n"
     "\"limits\": { \"memory\": \"1.5G\", \"cpus\": 0.5, \"time\": 60 } }";
@@ -107,13 +110,17 @@ TEST(what_is_shown_reads_back_and_holds_no_password)
 TEST(spelling_and_order_do_not_matter)
 {
     const char *clean = "{\"network\":{\"allow\":[\"a.test\",\"b.test\"]}}";
-    expect_same(clean, "\ufeff{\r\n// c \"\r\n\"network\":{/* } */\"allow\":[\"b.test\",\"A.Test.\",],},}");
-    expect_same(clean, "{\"$schema\":\"x\",\"network\":{\"allow\":[{\"host\":\"a.test\"},\"b.test\",\"b.test\"]}}");
-    expect_same("{\"network\":{\"allow\":[\"HTTPS://u:p@A.test/v1/?q#f\"]}}",
-                "{\"network\":{\"allow\":[{\"host\":\"a.test:443\",\"paths\":[\"/v1\",\"/v1/**\"]}]}}");
+    expect_same(
+        clean, "\ufeff{\r\n// c \"\r\n\"network\":{/* } */\"allow\":[\"b.test\",\"A.Test.\",],},}");
+    expect_same(clean, "{\"$schema\":\"x\",\"network\":{\"allow\":[{\"host\":\"a.test\"},\"b."
+                       "test\",\"b.test\"]}}");
+    expect_same(
+        "{\"network\":{\"allow\":[\"HTTPS://u:p@A.test/v1/?q#f\"]}}",
+        "{\"network\":{\"allow\":[{\"host\":\"a.test:443\",\"paths\":[\"/v1\",\"/v1/**\"]}]}}");
     expect_same("{\"limits\":{\"time\":\"2h\"}}", "{\"limits\":{\"time\":\"120 min\"}}");
     cleanup_policy struct policy *first = parsed(clean);
-    cleanup_policy struct policy *second = parsed("{\"network\":{\"deny\":[\"a.test\",\"b.test\"]}}");
+    cleanup_policy struct policy *second =
+        parsed("{\"network\":{\"deny\":[\"a.test\",\"b.test\"]}}");
     assert_string_not_equal(policy_hash(first).hex, policy_hash(second).hex);
 }
 
@@ -135,11 +142,13 @@ TEST(errors_name_the_place_and_the_cause)
 {
     static const char *const cases[][2] = {
         { "{\n  \"netwrok\": {}}", ":2:3: unknown key 'netwrok'; did you mean 'network'?" },
-        { "{\"network\": {\"alow\": []}}", ":1:14: unknown key 'network.alow'; did you mean 'network.allow'" },
+        { "{\"network\": {\"alow\": []}}",
+          ":1:14: unknown key 'network.alow'; did you mean 'network.allow'" },
         { "{\"mode\": \"live\"}", "did you mean 'model'" },
         { "{\"hide\": []}", "did you mean 'files.hide'" },
         { "{\"network.allow\": []}", "unknown key 'network.allow'" },
-        { "{/* \u00e9 */\"tier\": \"native\", \"tier\": \"native\"}", ":1:27: the key \"tier\" is repeated" },
+        { "{/* \u00e9 */\"tier\": \"native\", \"tier\": \"native\"}",
+          ":1:27: the key \"tier\" is repeated" },
         { "{\n\u201cfiles\u201d: {}}", ":2:1: a curly quote" },
         { "{\"files\u201d: {}\n}", ":1:8: a curly quote" },
         { "{\u00a0}", ":1:2: a no-break space" },
@@ -151,16 +160,23 @@ TEST(errors_name_the_place_and_the_cause)
         { "{\"new\": 1, \"version\": 2}", "reads version 1, not 2" },
         { "{\"workspace\": {\"mode\": \"readonly\"}}", "did you mean 'read-only'" },
         { "{\"network\": {\"otherwise\": \"allow\"}}", "unknown value 'allow'" },
-        { "{\"network\": {\"allow\": [{\"host\": \"a.b\",\n \"method\": 1}]}}", ":2:2: network.allow: unknown key 'method'; did you mean 'methods'" },
+        { "{\"network\": {\"allow\": [{\"host\": \"a.b\",\n \"method\": 1}]}}",
+          ":2:2: network.allow: unknown key 'method'; did you mean 'methods'" },
         { "{\"network\": {\"allow\": [\"a*.b\"]}}", "is not a host" },
         { "{\"network\": {\"allow\": [\"a.b:70000\"]}}", "no valid port" },
         { "{\"network\": {\"deny\": [\"10.0.0.0/8\"]}}", "ranges of addresses" },
-        { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"paths\": [\"v1\"]}]}}", "can never match" },
+        { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"paths\": [\"v1\"]}]}}",
+          "can never match" },
         { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"paths\": []}]}}", "can never match" },
-        { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"git\": {\"push\": [\"main\"]}}]}}", "whole ref" },
-        { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"protocol\": \"tcp\"}]}}", "needs a port" },
-        { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"protocol\": \"tls\", \"methods\": \"read\"}]}}", "cannot be seen" },
-        { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"model\": \"x\"}]}}", "unknown key 'model'" },
+        { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"git\": {\"push\": [\"main\"]}}]}}",
+          "whole ref" },
+        { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"protocol\": \"tcp\"}]}}",
+          "needs a port" },
+        { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"protocol\": \"tls\", \"methods\": "
+          "\"read\"}]}}",
+          "cannot be seen" },
+        { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"model\": \"x\"}]}}",
+          "unknown key 'model'" },
         { "{\"network\": {\"quiet\": []}}", "unknown key" },
         { "{\"supplies\": {}}", "unknown key" },
         { "{\"network\": {\"hosts\": {\"a.b\": \"c.d\"}}}", "not an IP address" },
@@ -187,7 +203,8 @@ TEST(errors_name_the_place_and_the_cause)
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         cleanup_policy struct policy *policy = policy_parse(cases[i][0], &err);
-        if (policy || !starts_with(err.message, "policy.json:") || !strstr(err.message, cases[i][1]))
+        if (policy || !starts_with(err.message, "policy.json:") ||
+            !strstr(err.message, cases[i][1]))
             fail_msg("%s: %s", cases[i][0], policy ? "accepted" : err.message);
     }
 }
@@ -214,27 +231,37 @@ TEST(edits_keep_comments_and_layout)
         const char *before, *key, *value, *after;
         enum policy_edit edit;
     } cases[] = {
-        { "", "network.allow", "A.test", "{\n  \"network\": { \"allow\": [\"a.test\"] }\n}\n", EDIT_ADD },
+        { "", "network.allow", "A.test", "{\n  \"network\": { \"allow\": [\"a.test\"] }\n}\n",
+          EDIT_ADD },
         { "{\r\n\t\"presets\": [\r\n\t\t\"npm\" // js\r\n\t]\r\n}", "presets", "go",
           "{\r\n\t\"presets\": [\r\n\t\t\"npm\", // js\r\n\t\t\"go\"\r\n\t]\r\n}", EDIT_ADD },
-        { "{\"presets\": [\"npm\",]}", "presets", "go", "{\"presets\": [\"npm\", \"go\"]}", EDIT_ADD },
+        { "{\"presets\": [\"npm\",]}", "presets", "go", "{\"presets\": [\"npm\", \"go\"]}",
+          EDIT_ADD },
         { "{\"presets\": [\"npm\"]}", "presets", "npm", "{\"presets\": [\"npm\"]}", EDIT_ADD },
-        { "{\"limits\": {\"cpus\": /* ! */ 1}}", "limits.cpus", "2", "{\"limits\": {\"cpus\": /* ! */ 2}}", EDIT_ADD },
-        { "{\"env\": {}}", "env.set", "A=b=c", "{\"env\": {\"set\": { \"A\": \"b=c\" }}}", EDIT_ADD },
-        { "{\"files\": {}}", "files.read", "../data", "{\"files\": {\"read\": [\"~/data\"]}}", EDIT_ADD },
-        { "{\"presets\": [\"a\", \"b\", \"c\"]}", "presets", "b", "{\"presets\": [\"a\", \"c\"]}", EDIT_REMOVE },
+        { "{\"limits\": {\"cpus\": /* ! */ 1}}", "limits.cpus", "2",
+          "{\"limits\": {\"cpus\": /* ! */ 2}}", EDIT_ADD },
+        { "{\"env\": {}}", "env.set", "A=b=c", "{\"env\": {\"set\": { \"A\": \"b=c\" }}}",
+          EDIT_ADD },
+        { "{\"files\": {}}", "files.read", "../data", "{\"files\": {\"read\": [\"~/data\"]}}",
+          EDIT_ADD },
+        { "{\"presets\": [\"a\", \"b\", \"c\"]}", "presets", "b", "{\"presets\": [\"a\", \"c\"]}",
+          EDIT_REMOVE },
         { "{\"presets\": [\"a\", \"b\"]}", "presets", "b", "{\"presets\": [\"a\"]}", EDIT_REMOVE },
-        { "{\"presets\": [\n  \"a\", // one\n  \"b\"\n]}", "presets", "b", "{\"presets\": [\n  \"a\" // one\n]}", EDIT_REMOVE },
-        { "{\"network\": {\"deny\": [{\"host\": \"A.b\", \"methods\": \"read\"}]}}", "network.deny", "a.b",
-          "{\"network\": {\"deny\": []}}", EDIT_REMOVE },
-        { "{\"network\": {\"hosts\": {\"a.b\": \"::1\"}}}", "network.hosts", "a.b", "{\"network\": {\"hosts\": {}}}", EDIT_REMOVE },
-        { "{\"typo\": 1, /* x */ \"version\": 1}", "typo", NULL, "{/* x */ \"version\": 1}", EDIT_REMOVE },
+        { "{\"presets\": [\n  \"a\", // one\n  \"b\"\n]}", "presets", "b",
+          "{\"presets\": [\n  \"a\" // one\n]}", EDIT_REMOVE },
+        { "{\"network\": {\"deny\": [{\"host\": \"A.b\", \"methods\": \"read\"}]}}", "network.deny",
+          "a.b", "{\"network\": {\"deny\": []}}", EDIT_REMOVE },
+        { "{\"network\": {\"hosts\": {\"a.b\": \"::1\"}}}", "network.hosts", "a.b",
+          "{\"network\": {\"hosts\": {}}}", EDIT_REMOVE },
+        { "{\"typo\": 1, /* x */ \"version\": 1}", "typo", NULL, "{/* x */ \"version\": 1}",
+          EDIT_REMOVE },
     };
     cleanup_policy struct policy *policy = parsed("{}");
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         cleanup_buf struct buf text = BUF_INIT(JSONC_MAX_BYTES);
         buf_put_text(&text, cases[i].before);
-        int changed = policy_edit(policy, "f", &text, cases[i].edit, cases[i].key, cases[i].value, NULL, &err);
+        int changed = policy_edit(policy, "f", &text, cases[i].edit, cases[i].key, cases[i].value,
+                                  NULL, &err);
         assert_string_equal(buf_text(&text), cases[i].after);
         assert_int_equal(changed, !streq(cases[i].before, cases[i].after));
     }

@@ -62,7 +62,8 @@ static int load_managed_file(struct merger *merger, const char *path, struct err
     if (fs_read_fd(fd, &text) < 0)
         return cannot_read(path, err);
     merger->policy->has_managed = true;
-    return merge_text(merger, (struct policy_source){ .layer = LAYER_MANAGED, .file = path }, &text, err);
+    return merge_text(merger, (struct policy_source){ .layer = LAYER_MANAGED, .file = path }, &text,
+                      err);
 }
 
 static int list_drop_ins(struct strv *paths, struct error *err)
@@ -120,7 +121,8 @@ int policy_load_first_launch(struct merger *merger, const struct places *places,
     cleanup_buf struct buf text = BUF_INIT(JSONC_MAX_BYTES);
     if (fs_read(AT_FDCWD, path, &text) < 0)
         return errno == ENOENT || errno == ENOTDIR ? 0 : cannot_read(path, err);
-    return merge_text(merger, (struct policy_source){ LAYER_USER, path, .silent = true }, &text, err);
+    return merge_text(merger, (struct policy_source){ LAYER_USER, path, .silent = true }, &text,
+                      err);
 }
 
 int policy_load_user(struct merger *merger, const struct places *places, struct error *err)
@@ -149,7 +151,8 @@ int policy_load_project(struct merger *merger, const struct places *places,
         return error_hint(err, "put the file itself there, or name it with --policy");
     }
     project->digest = digest_of(buf_text(&text), text.length);
-    project->state = policy_is_trusted(places, &project->digest) ? PROJECT_TRUSTED : PROJECT_UNTRUSTED;
+    project->state =
+        policy_is_trusted(places, &project->digest) ? PROJECT_TRUSTED : PROJECT_UNTRUSTED;
     const struct policy_source source = {
         .layer = LAYER_PROJECT,
         .file = path,

@@ -49,7 +49,8 @@ static void lint_allowed_host(const struct policy *policy, const struct policy_r
     else if (verdict.decision == POLICY_DENY)
         warn(warnings, rule, "is overruled by", verdict.rule);
     else if (verdict.protocol < net->protocol)
-        warn(warnings, rule, "is served as HTTP, since another rule must see that host's requests", NULL);
+        warn(warnings, rule, "is served as HTTP, since another rule must see that host's requests",
+             NULL);
 }
 
 static bool has_first_name(const char *pattern)
@@ -70,7 +71,8 @@ void policy_lint(const struct policy *policy, struct strv *warnings)
     const struct policy_list *grants[] = { &policy->files.read, &policy->files.write };
     for (size_t i = 0; i < ARRAY_SIZE(grants); i++) {
         POLICY_FOREACH (rule, grants[i]) {
-            const struct policy_rule *hidden = policy_match_path(&policy->files.hide, rule->text, 0);
+            const struct policy_rule *hidden =
+                policy_match_path(&policy->files.hide, rule->text, 0);
             if (hidden)
                 warn(warnings, rule, "is overruled by", hidden);
         }
@@ -81,5 +83,6 @@ void policy_lint(const struct policy *policy, struct strv *warnings)
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
         POLICY_FOREACH (rule, lists[i])
             if (*rule->text == '/' && !has_first_name(rule->text))
-                warn(warnings, rule, "is absolute, and nothing is there; './x' starts at the workspace", NULL);
+                warn(warnings, rule,
+                     "is absolute, and nothing is there; './x' starts at the workspace", NULL);
 }

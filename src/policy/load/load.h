@@ -11,7 +11,8 @@
 must_check int policy_load_managed(struct merger *merger, struct error *err);
 /* What the user chose at the first launch in this repository. What it may not do is dropped in
  * silence. */
-must_check int policy_load_first_launch(struct merger *merger, const struct places *places, struct error *err);
+must_check int policy_load_first_launch(struct merger *merger, const struct places *places,
+                                        struct error *err);
 must_check int policy_load_user(struct merger *merger, const struct places *places,
                                 struct error *err);
 

@@ -46,7 +46,8 @@ static int add_real_spellings(struct policy *policy, const char *name, struct er
         cleanup_free char *real = places_resolve(start);
         cleanup_free char *quoted = glob_quote(streq(real, "/") ? "" : real);
         cleanup_free char *pattern = xasprintf("%s%s", quoted, rule->value + plain);
-        if (!streq(real, start) && *pattern && policy_add_pattern(policy, key, pattern, rule->origin, err) < 0)
+        if (!streq(real, start) && *pattern &&
+            policy_add_pattern(policy, key, pattern, rule->origin, err) < 0)
             return -1;
     }
     return 0;

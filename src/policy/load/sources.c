@@ -68,7 +68,8 @@ static int guard(struct policy *policy, const char *path, struct error *err)
     if (in_workspace) {
         cleanup_free char *pattern = glob_quote(path);
         const struct policy_origin origin = { .layer = LAYER_DEFAULT, .file = path };
-        return policy_add_pattern(policy, policy_key_find("workspace.protect"), pattern, origin, err);
+        return policy_add_pattern(policy, policy_key_find("workspace.protect"), pattern, origin,
+                                  err);
     }
     cleanup_free char *real = realpath(path, NULL);
     if (real && streq(real, path))
@@ -93,7 +94,8 @@ int policy_guard_sources(struct policy *policy, const struct places *places, boo
         for (size_t j = 0; real && j < ARRAY_SIZE(spellings); j++) {
             if (strv_contains(&paths, spellings[j]))
                 continue;
-            if (remember && !streq(named.items[i], user_file) && note(folder, &paths, spellings[j], err) < 0)
+            if (remember && !streq(named.items[i], user_file) &&
+                note(folder, &paths, spellings[j], err) < 0)
                 return -1;
             strv_add(&paths, spellings[j]);
         }
