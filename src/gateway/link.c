@@ -18,7 +18,7 @@ enum {
     MIN_READ = 8 * 1024,
     READ_BUDGET = 4 << 20, /* shared by all links */
     LINGER_MS = 5000,
-    LAST_WORDS_MS = 60000,
+    LAST_WORDS_MS = 3600 * 1000, /* for a reader that has paused */
 };
 
 static size_t link_count, cell_link_count;
@@ -120,6 +120,9 @@ static void take_input(struct link *link, struct cursor bytes)
         failure = open_records(link, bytes);
     else if (!link->ssl)
         evbuffer_add(link->in, bytes.at, bytes.left);
+    /* Remembered, since OpenSSL counts a half-read session ticket as a handshake again. */
+    if (link_is_handshaking(link))
+        link->established = SSL_is_init_finished(link->ssl) || evbuffer_get_length(link->in);
     if (link->eof)
         set_reading(link, false);
     if (!failure || evbuffer_get_length(link->in))
@@ -241,8 +244,6 @@ static void on_writable(int fd, short what, void *context)
     (void)fd, (void)what;
     struct link *link = context;
     link->blocked = false;
-    if (link->owner == link)
-        link_set_timer(link, LAST_WORDS_MS);
     link_send(link);
 }
 
@@ -259,7 +260,7 @@ static void on_timer(int fd, short what, void *context)
 static void replay(struct later *later)
 {
     struct link *link = CONTAINER_OF(later, struct link, replay);
-    if (!link->ssl || !link_is_handshaking(link) || link->eof) {
+    if (!link_is_handshaking(link) || link->eof) {
         link->ops->input(link->owner);
         return;
     }
@@ -318,7 +319,7 @@ void link_start_tls(struct link *link, SSL *ssl)
 
 bool link_is_handshaking(const struct link *link)
 {
-    return link->ssl && !SSL_is_init_finished(link->ssl);
+    return link->ssl && !link->established;
 }
 
 void link_send(struct link *link)
@@ -395,8 +396,10 @@ static void linger_on_drained(void *owner)
 
 static void linger_on_broken(void *owner, const char *why)
 {
+    /* Once all is with the kernel, a plain close lets it finish delivering. */
     (void)why;
-    ((struct link *)owner)->abrupt = true;
+    struct link *link = owner;
+    link->abrupt |= !link->ended;
 }
 
 void link_finish(struct link *link)
@@ -412,7 +415,7 @@ void link_finish(struct link *link)
     }
     link->reads_past_write_error = false;
     link_hand_over(link, &ops, link);
-    link_set_timer(link, LAST_WORDS_MS);
+    link_set_timer(link, link->abrupt || link->ended ? LINGER_MS : LAST_WORDS_MS);
     link_end(link);
 }
 

@@ -43,7 +43,7 @@ struct link {
     struct cursor unopened;
     struct event *readable, *writable, *timer;
     struct later flush, replay;
-    bool reading, blocked, unwritable, ending, ended, closed, abrupt;
+    bool established, reading, blocked, unwritable, ending, ended, closed, abrupt;
 };
 
 /* Takes fd, a connected, non-blocking socket. Links from the cell count toward its limit. */

@@ -54,6 +54,12 @@ four() { printf '%s\n' "$1" "$1" "$1" "$1"; }
     same "$output" 70000
 }
 
+@test "a reader that pauses loses nothing, also after the origin has finished" {
+    run -0 cell 'curl --no-progress-meter -H "Connection: close" http://api.test/bytes/{300000,1000000,2000000,3000000} -Z \
+                     --parallel-immediate | { sleep 6; wc -c; }'
+    has "$output" 6300000
+}
+
 @test "Expect: 100-continue is answered for an allowed upload, and a refused one is never sent" {
     head -c 2000000 /dev/zero >data
     run -0 each_pairing 'curl -sSv $version --expect100-timeout 100 -H "Expect: 100-continue" -T data \
