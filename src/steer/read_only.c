@@ -24,7 +24,7 @@ static const struct {
     { "uniq", .most_operands = 1 },
     { "git",
       "blame cat-file check-ignore describe diff for-each-ref grep log ls-files ls-tree merge-base "
-      "rev-list rev-parse shortlog show show-ref status version write-tree",
+      "rev-list rev-parse shortlog show show-ref status version",
       "--output", ANY },
     { "git", "branch remote tag", "--set-upstream-to,--unset-upstream,--edit-description", 1 },
 };

@@ -20,9 +20,10 @@ is_steered() {
     has "$(results)" 'no part of this tool call has run'
     has "$(results)" "cp README unlisted: it needs the user's consent"
 
-    # What the agent runs for itself raises no question.
+    # What the agent runs for itself raises no question, unless it writes.
     run -0 riegel log --json
-    same "$(jq -r 'select(.kind == "ask").target' <<<"$output" | grep -v /rm-guard/ | sort -u)" cp
+    output=$(jq -r 'select(.kind == "ask").target' <<<"$output" | sort -u)
+    same "$(grep -v '/rm-guard/\|git write-tree' <<<"$output")" cp
 }
 
 @test "claude is steered" { is_steered claude; }
