@@ -18,9 +18,11 @@
 
 #define POINTER(value) ((long)(value))
 
-static int call_marked(long number, const long args[5])
+enum { SKIPPED_TRIES = 15 };
+
+static int call_marked(long number, const long args[5], unsigned long long mark)
 {
-    long result = syscall(number, args[0], args[1], args[2], args[3], args[4], FILE_CALL_UNTRAPPED);
+    long result = syscall(number, args[0], args[1], args[2], args[3], args[4], mark);
     /* Left in its register, the mark would stick to the C library's next call. */
 #if defined(__x86_64__)
     __asm__ volatile("xor %%r9d, %%r9d" ::: "r9");
@@ -42,15 +44,49 @@ int shim_open_may_wait(int dir_fd, const char *path)
     return special;
 }
 
+extern char library_has_one_thread __asm__("__libc_single_threaded") __attribute__((weak));
+
+/* The only way to read the mask is to set it, which another thread could notice. */
+static unsigned long long umask_mark(long number)
+{
+    if ((number != SYS_openat && number != SYS_mkdirat) || !&library_has_one_thread ||
+        !library_has_one_thread)
+        return 0;
+    long mask = syscall(SYS_umask, S_IRWXG | S_IRWXO);
+    syscall(SYS_umask, mask);
+    return FILE_CALL_UMASK + (unsigned long)mask;
+}
+
+/* After a call that adds or removes a name has needed the broker, the next few probably will. */
+static int skips;
+
+static bool changes_a_name(long number, const long args[5])
+{
+    return number == SYS_unlinkat || number == SYS_renameat2 || number == SYS_linkat ||
+           (number == SYS_openat && (args[2] & O_EXCL));
+}
+
+static int call_once(long number, const long args[5])
+{
+    int left = changes_a_name(number, args) ? __atomic_load_n(&skips, __ATOMIC_RELAXED) : -1;
+    if (left <= 0) {
+        int result = call_marked(number, args, FILE_CALL_UNTRAPPED);
+        if (result >= 0 || (errno != EROFS && errno != EACCES && errno != EXDEV))
+            return result;
+    }
+    if (left >= 0)
+        __atomic_store_n(&skips, left ? left - 1 : SKIPPED_TRIES, __ATOMIC_RELAXED);
+    return call_marked(number, args, umask_mark(number));
+}
+
 int shim_call(long number, long a, long b, long c, long d, long e)
 {
+    const long args[] = { a, b, c, d, e };
     int saved = errno;
     int result;
-    do {
-        result = call_marked(number, (const long[]){ a, b, c, d, e });
-        if (result < 0 && (errno == EROFS || errno == EACCES || errno == EXDEV))
-            result = (int)syscall(number, a, b, c, d, e, 0L);
-    } while (result < 0 && errno == EINTR &&
+    do
+        result = call_once(number, args);
+    while (result < 0 && errno == EINTR &&
              !(number == SYS_openat && shim_open_may_wait((int)a, (const char *)b)));
     errno = result < 0 ? errno : saved;
     return result;

@@ -7,8 +7,7 @@
 #include "run/workspace_state.h"
 #include "workspace/dotenv.h"
 #include "workspace/survey.h"
-
-#include <sys/file.h>
+#include "workspace/turns.h"
 
 const struct hidden_list *run_hidden_files(const struct run *run)
 {
@@ -112,7 +111,7 @@ static int find_hidden(struct run *run, struct error *err)
     workspace->launch_lock_fd = run_workspace_open_lock(run, err);
     if (workspace->launch_lock_fd < 0)
         return -1;
-    if (TEMP_FAILURE_RETRY(flock(workspace->launch_lock_fd, LOCK_SH)) < 0)
+    if (turn_take(workspace->launch_lock_fd, TURN_SHARED) < 0)
         return error_set(err, errno, "cannot lock '%s'", run->places.repository_state);
     if (hidden_find(&run->places, run->policy, true, &workspace->hidden, err) < 0)
         return -1;
@@ -157,7 +156,7 @@ static int prepare(struct run *run, struct error *err)
 static int ready(struct run *run, struct error *err)
 {
     (void)err;
-    flock(run->workspace->launch_lock_fd, LOCK_UN);
+    turn_end(run->workspace->launch_lock_fd);
     close_fd(&run->workspace->launch_lock_fd);
     return 0;
 }

@@ -2,13 +2,16 @@
 #include "trap/caller.h"
 
 #include "base/fs.h"
+#include "base/text.h"
+#include "trap/file_calls.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-enum { SMALLEST_PAGE = 4096, STATUS_MAX = 64 * 1024, RECENT_THREADS = 16 };
+enum { SMALLEST_PAGE = 4096, USUAL_STRING = 256, STATUS_MAX = 64 * 1024, RECENT_THREADS = 16 };
 
 static struct iovec remote(uint64_t address, size_t length)
 {
@@ -41,6 +44,7 @@ int caller_read_string(const struct trap *trap, uint64_t address, char *out, siz
     /* Page by page: the string may end just before memory that is not mapped. */
     for (size_t done = 0; done < size;) {
         size_t step = SMALLEST_PAGE - (address + done) % SMALLEST_PAGE;
+        step = done == 0 && step > USUAL_STRING ? USUAL_STRING : step;
         step = step < size - done ? step : size - done;
         if (caller_read(trap, address + done, out + done, step) < 0)
             return -1;
@@ -79,22 +83,42 @@ static struct handles *handles_of(const struct trap *trap)
     return handles;
 }
 
+static int reopen_folder(struct handles *handles)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d", handles->tid);
+    close_fd(&handles->folder_fd);
+    return handles->folder_fd = open(path, O_PATH | O_CLOEXEC);
+}
+
 static int open_in_proc(const struct trap *trap, const char *name, int flags)
 {
     struct handles *handles = handles_of(trap);
     int fd = handles->folder_fd < 0 ? -1 : openat(handles->folder_fd, name, flags | O_CLOEXEC);
-    if (fd >= 0)
+    if (fd >= 0 || reopen_folder(handles) < 0)
         return fd;
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d", trap->tid);
-    close_fd(&handles->folder_fd);
-    handles->folder_fd = open(path, O_PATH | O_CLOEXEC);
-    return handles->folder_fd < 0 ? -1 : openat(handles->folder_fd, name, flags | O_CLOEXEC);
+    return openat(handles->folder_fd, name, flags | O_CLOEXEC);
 }
 
 int caller_get_cwd(const struct trap *trap)
 {
     return open_in_proc(trap, "cwd", O_PATH);
+}
+
+int caller_peek(const struct trap *trap, int dir_fd, const char *path, unsigned wanted,
+                struct statx *status)
+{
+    if (*path == '/')
+        return statx(AT_FDCWD, path, 0, wanted, status);
+    char through[PATH_MAX + 32];
+    if (dir_fd == AT_FDCWD)
+        text_copy(stpcpy(through, "cwd/"), PATH_MAX, path);
+    else
+        snprintf(through, sizeof through, "fd/%d/%s", dir_fd, path);
+    struct handles *handles = handles_of(trap);
+    if (handles->folder_fd >= 0 && statx(handles->folder_fd, through, 0, wanted, status) == 0)
+        return 0;
+    return reopen_folder(handles) < 0 ? -1 : statx(handles->folder_fd, through, 0, wanted, status);
 }
 
 /* Reads as much of the caller's status as the buffer holds. */
@@ -134,7 +158,8 @@ int caller_status(const struct trap *trap, const char *field, int base, uint64_t
 
 int caller_umask(const struct trap *trap, uint64_t *mask)
 {
-    return caller_status(trap, "Umask", 8, mask);
+    *mask = trap->args[5] - FILE_CALL_UMASK;
+    return *mask <= ACCESSPERMS ? 0 : caller_status(trap, "Umask", 8, mask);
 }
 
 int caller_get_fd(const struct trap *trap, int fd)

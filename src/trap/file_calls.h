@@ -10,6 +10,9 @@
  * the read-only mount, exactly as if the broker had let it continue. See preload/shim.c. */
 #define FILE_CALL_UNTRAPPED 0x72696567656c2121ULL
 
+/* With this value plus its umask there, a caller spares the broker from looking the mask up. */
+#define FILE_CALL_UMASK 0x756d61736b3d0000ULL
+
 struct file_call {
     const char *name;
     unsigned argument; /* with `bits`: trapped only if that argument has one of them set */

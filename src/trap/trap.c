@@ -8,7 +8,9 @@
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/timerfd.h>
 
 #define IOCTL_SET_FLAGS SECCOMP_IOW(4, __u64) /* Linux 6.6 */
 #define FLAG_SYNC_WAKE_UP 1UL
@@ -18,6 +20,7 @@ enum {
     MAX_POLLED = 16,
     MAX_PARKED = 4096,
     LONGEST_RETRY_MS = 50,
+    BURST_NS = 2000000,
     KERNEL_ERESTARTSYS = 512,
 };
 
@@ -43,6 +46,14 @@ struct trap_loop {
     int listener_fd;
     struct parked *parked;
     size_t parked_count;
+    struct {
+        int timer_fd;
+        bool running;
+        int cpu; /* that this process is held on, or -1 */
+        cpu_set_t free_cpus;
+        void (*ended)(void *);
+        void *context;
+    } burst;
     void (*last)(void *);
     void *last_context;
     bool stopped, failed;
@@ -52,7 +63,7 @@ struct trap_loop {
 struct trap_loop *trap_loop_new(void)
 {
     struct trap_loop *loop = xcalloc(1, sizeof *loop);
-    loop->listener_fd = -1;
+    loop->listener_fd = loop->burst.timer_fd = loop->burst.cpu = -1;
     loop->polled[loop->polled_count++].fd = -1;
     return loop;
 }
@@ -123,6 +134,56 @@ void trap_continue(const struct trap *trap)
     answer(trap, (struct seccomp_notif_resp){ .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE });
 }
 
+static int end_burst(void *context, struct error *err)
+{
+    (void)err;
+    struct trap_loop *loop = context;
+    uint64_t expirations;
+    if (read(loop->burst.timer_fd, &expirations, sizeof expirations) < 0)
+        return 0;
+    loop->burst.running = false;
+    if (loop->burst.cpu >= 0)
+        sched_setaffinity(0, sizeof loop->burst.free_cpus, &loop->burst.free_cpus);
+    loop->burst.cpu = -1;
+    if (loop->burst.ended)
+        loop->burst.ended(loop->burst.context);
+    return 0;
+}
+
+bool trap_burst(struct trap_loop *loop, void (*ended)(void *context), void *context)
+{
+    if (loop->burst.timer_fd < 0) {
+        loop->burst.timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+        if (loop->burst.timer_fd < 0)
+            return false;
+        trap_watch(loop, loop->burst.timer_fd, end_burst, loop);
+    }
+    loop->burst.ended = ended;
+    loop->burst.context = context;
+    const struct itimerspec length = { .it_value.tv_nsec = BURST_NS };
+    if (!loop->burst.running)
+        loop->burst.running = timerfd_settime(loop->burst.timer_fd, 0, &length, NULL) == 0;
+    return loop->burst.running;
+}
+
+/* The caller has to wake up to take a descriptor, and then this process has to. The kernel would
+ * send each to an idle CPU, which costs more than all the work: so both stay on this one, the
+ * caller for this moment and this process for the burst. Returns whether `theirs` is to go back. */
+static bool share_cpu(struct trap_loop *loop, pid_t tid, cpu_set_t *theirs)
+{
+    int cpu = loop->burst.cpu >= 0 ? loop->burst.cpu : sched_getcpu();
+    cpu_set_t one;
+    if (!loop->burst.running || cpu < 0 || cpu >= CPU_SETSIZE ||
+        sched_getaffinity(tid, sizeof *theirs, theirs) < 0 || !CPU_ISSET((size_t)cpu, theirs))
+        return false;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)cpu, &one);
+    if (loop->burst.cpu < 0 && sched_getaffinity(0, sizeof one, &loop->burst.free_cpus) == 0 &&
+        sched_setaffinity(0, sizeof one, &one) == 0)
+        loop->burst.cpu = cpu;
+    return CPU_COUNT(theirs) > 1 && sched_setaffinity(tid, sizeof one, &one) == 0;
+}
+
 int trap_give_fd(const struct trap *trap, int fd, bool close_on_exec)
 {
     struct seccomp_notif_addfd request = {
@@ -130,7 +191,14 @@ int trap_give_fd(const struct trap *trap, int fd, bool close_on_exec)
         .srcfd = (uint32_t)fd,
         .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
     };
-    return ioctl(trap->loop->listener_fd, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
+    cpu_set_t theirs;
+    bool held = share_cpu(trap->loop, trap->tid, &theirs);
+    int given = ioctl(trap->loop->listener_fd, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
+    int cause = errno;
+    if (held)
+        sched_setaffinity(trap->tid, sizeof theirs, &theirs);
+    errno = cause;
+    return given;
 }
 
 void trap_return_fd(const struct trap *trap, int fd, bool close_on_exec)

@@ -36,6 +36,9 @@ void trap_on(struct trap_loop *loop, int number, trap_handler *handler, void *co
 void trap_watch(struct trap_loop *loop, int fd, trap_watcher *watcher, void *context);
 /* Calls `last` once, when the loop has been stopped without a failure. At most one. */
 void trap_at_end(struct trap_loop *loop, void (*last)(void *context), void *context);
+/* Calls come in bursts, within which some work need be done only once. Starts one unless it is
+ * running; two milliseconds after its start the loop calls `ended`. Returns false if it cannot. */
+bool trap_burst(struct trap_loop *loop, void (*ended)(void *context), void *context);
 /* Takes the seccomp listener. */
 void trap_listen(struct trap_loop *loop, int listener_fd);
 /* Serves until trap_stop or trap_abort is called, or a watcher fails. */

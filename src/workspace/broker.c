@@ -4,20 +4,33 @@
 #include "base/fs.h"
 #include "workspace/broker/internal.h"
 
-#include <sys/file.h>
-
 enum { MAX_ATTEMPTS = 16 };
 
-/* Runs in one repository share a lock, so that one cannot move a folder, or finish a git folder,
- * between another's check of a name and its change. */
+static void end_turn(void *context)
+{
+    struct broker *broker = context;
+    turn_end(broker->lock_fd);
+    broker->turn = TURN_NONE;
+    broker->turns++;
+}
+
+/* A shared turn is kept for the rest of the burst. */
 static int attempt(struct call *call, int (*handler)(struct call *call))
 {
     struct broker *broker = call->broker;
-    if (TEMP_FAILURE_RETRY(flock(broker->lock_fd, call->exclusive ? LOCK_EX : LOCK_SH)) < 0)
-        return -errno;
+    enum turn wanted = call->exclusive ? TURN_ALONE : TURN_SHARED;
+    if (broker->turn != wanted) {
+        broker->turns++;
+        broker->turn = TURN_NONE;
+        if (turn_take(broker->lock_fd, wanted) < 0)
+            return -errno;
+        broker->turn = wanted;
+    }
+    bool lasts = trap_burst(broker->loop, end_turn, broker) && wanted == TURN_SHARED;
     int result = handler(call);
     carry_put_back(call);
-    flock(broker->lock_fd, LOCK_UN);
+    if (!lasts)
+        end_turn(broker);
     return result;
 }
 
@@ -73,8 +86,6 @@ int broker_start(const struct service_start *start, struct error *err)
     broker.loop = start->loop;
     broker.roots[JOURNAL_WORKSPACE].fd = service_take(start, WIRE_WORKSPACE);
     broker.roots[JOURNAL_GIT].fd = service_take(start, WIRE_GIT);
-    for (size_t i = 0; i < ARRAY_SIZE(broker.folders); i++)
-        broker.folders[i].host_fd = -1;
     cleanup_fd int journal_fd = service_take(start, WIRE_JOURNAL);
     cleanup_fd int held_fd = service_take(start, WIRE_HELD);
 

@@ -17,7 +17,7 @@ struct content {
 
 int content_open(const struct place *place)
 {
-    return fs_open(place->view_fd, place->at.name, O_PATH | O_NOFOLLOW, 0);
+    return fs_open(place->folder->view_fd, place->at.name, O_PATH | O_NOFOLLOW, 0);
 }
 
 static int ask_store(struct call *call, enum wire_type type, const struct place *place,
@@ -209,7 +209,7 @@ static bool settle(struct call *call, const char *path)
     if (place_find_path(call->broker, path, &place) != 0 || !place.covered ||
         place_classify(call->broker, &place, NAME_FILE) != 0 || place.verdict.class != NAME_GATED)
         return true;
-    cleanup_fd int fd = fs_open_regular(place.view_fd, place.at.name);
+    cleanup_fd int fd = fs_open_regular(place.folder->view_fd, place.at.name);
     if (fd >= 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN)
         return false;
     struct content content = { .fd = fd };

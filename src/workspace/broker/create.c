@@ -123,34 +123,44 @@ static int link_ordinary(struct call *call, const struct place *from, int unname
     return made < 0 ? -errno : 0;
 }
 
+/* Returns what is to be linked if it has no name here, such as a file made with O_TMPFILE. */
+static int open_unnamed_source(struct call *call, struct target target)
+{
+    cleanup_fd int fd = target.path
+                            ? resolve_path(call->trap, target.dir_fd, target.path, target.follow)
+                            : resolve_start(call->trap, target.dir_fd);
+    struct stat status;
+    return fd >= 0 && fstat(fd, &status) == 0 && status.st_nlink == 0 && S_ISREG(status.st_mode)
+               ? take_fd(&fd)
+               : -1;
+}
+
 /* A protected name never shares an inode: a link from or to one is a copy. */
 int create_link(struct call *call, struct target from_target, struct target to_target)
 {
     PLACE(from);
     PLACE(to);
-    cleanup_fd int fd = from_target.path ? resolve_path(call->trap, from_target.dir_fd,
-                                                        from_target.path, from_target.follow)
-                                         : resolve_start(call->trap, from_target.dir_fd);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
-        return CALL_CONTINUE;
-    int result = find_free_name(call, to_target, false, &to);
+    int result = place_find_object(call, from_target, &from);
+    cleanup_fd int fd = result == CALL_CONTINUE ? open_unnamed_source(call, from_target) : -1;
+    bool named = fd < 0;
+    if (named && result != 0)
+        return result;
+    result = find_free_name(call, to_target, false, &to);
     if (result != 0)
         return result;
-    bool unnamed = status.st_nlink == 0 && S_ISREG(status.st_mode);
-    if (!unnamed && place_find_fd(call, fd, &from) != 0)
-        return -EXDEV;
-    if (S_ISDIR(status.st_mode))
+    if (named && S_ISDIR(from.status.stx_mode))
         return place_check_folder(&to) ? -EACCES : -EPERM;
-    enum name_kind kind = S_ISLNK(status.st_mode) ? NAME_SYMLINK : NAME_FILE;
-    result = unnamed ? 0 : place_admit(call, &from, kind, "link to");
+    enum name_kind kind = named && S_ISLNK(from.status.stx_mode) ? NAME_SYMLINK : NAME_FILE;
+    result = named ? place_admit(call, &from, kind, "link to") : 0;
     if (result == 0)
         result = prepare(call, &to, kind);
     if (result != 0)
         return result;
-    if (place_is_indirect(&from) || place_is_indirect(&to))
-        return content_put(call, &to, fd);
-    return link_ordinary(call, unnamed ? NULL : &from, fd, &to);
+    if (!(named && place_is_indirect(&from)) && !place_is_indirect(&to))
+        return link_ordinary(call, named ? &from : NULL, fd, &to);
+    if (named && (fd = content_open(&from)) < 0)
+        return -errno;
+    return content_put(call, &to, fd);
 }
 
 static int make_socket(const struct place *place, const void *socket_fd)

@@ -9,6 +9,7 @@
 #include "trap/trap.h"
 #include "workspace/journal.h"
 #include "workspace/names.h"
+#include "workspace/turns.h"
 #include "workspace/wire.h"
 
 #include <limits.h>
@@ -27,6 +28,17 @@ struct consent {
     int64_t used_ms;
 };
 
+/* A folder of the workspace or its git folder. */
+struct folder {
+    unsigned users;
+    char *path;
+    uint64_t turn; /* in which the path was last seen to be right */
+    enum journal_root root;
+    struct statx identity;
+    int view_fd; /* as the cell sees it */
+    int host_fd; /* on the writable mount; -1 if a mount hides the real folder from the cell */
+};
+
 struct broker {
     struct trap_loop *loop;
     int channel_fd, lock_fd, own_fds_fd;
@@ -43,13 +55,9 @@ struct broker {
     struct strv granted;
     bool surveyed;
 
-    /* The folders used last, with what was checked about them. */
-    struct folder {
-        char *path;
-        uint64_t mount, inode;
-        int host_fd;
-    } folders[2];
-    size_t older_folder;
+    enum turn turn;
+    uint64_t turns;             /* counts the moments at which a folder may have moved */
+    struct folder *folders[32]; /* those used last, by inode */
 
     /* A change that the classifier is to take as made. */
     struct {
@@ -84,8 +92,8 @@ struct call {
 /* A name in the workspace or its git folder, which need not exist. */
 struct place {
     char path[PATH_MAX];
-    struct journal_place at; /* at.dir_fd is the folder on the writable mount, or -1 */
-    int view_fd;             /* the folder as the cell sees it */
+    struct folder *folder;
+    struct journal_place at; /* borrows the folder's host_fd */
     bool final_slash;
     bool exists;
     bool covered;        /* a mount lies over the name: it is held or hidden */
@@ -103,6 +111,21 @@ struct target {
     const char *path;
     bool follow;
 };
+
+/* folder.c */
+/* Each gives a reference. The first borrows fd, a descriptor from the cell's view. */
+must_check int folder_find(struct broker *broker, int fd, struct folder **folder);
+struct folder *folder_recall(struct broker *broker, const struct statx *identity);
+void folder_release(struct folder *folder);
+/* The path below its root, or NULL if it has none. */
+const char *folder_root_of(const struct broker *broker, const char *path, enum journal_root *root);
+
+/* Facts about descriptors and names. file_look returns -1 with errno set. */
+enum { FILE_FACTS = STATX_TYPE | STATX_MODE | STATX_INO | STATX_NLINK | STATX_MNT_ID };
+must_check int file_look(int dir_fd, const char *name, struct statx *status);
+bool file_is_same(const struct statx *a, const struct statx *b);
+bool file_is_on_writable_mount(int fd);
+bool file_path(const struct broker *broker, int fd, char path[PATH_MAX]);
 
 /* place.c */
 void place_init(struct place *place);

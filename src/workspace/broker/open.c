@@ -77,7 +77,7 @@ static int open_place(struct call *call, struct place *place, const struct openi
     if (S_ISFIFO(mode) ? !writes : !S_ISREG(mode))
         return CALL_CONTINUE;
     if (!writes && !(flags & O_TRUNC))
-        return open_existing(call, place->view_fd, place->at.name, flags, O_NOFOLLOW);
+        return open_existing(call, place->folder->view_fd, place->at.name, flags, O_NOFOLLOW);
 
     int result = place_admit(call, place, NAME_FILE, "write");
     if (result != 0)

@@ -2,158 +2,110 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "trap/caller.h"
 #include "trap/resolve.h"
 #include "workspace/broker/internal.h"
 
-#include <stdio.h>
-#include <sys/statvfs.h>
-#include <sys/vfs.h>
-
-enum { WANTED = STATX_TYPE | STATX_MODE | STATX_INO | STATX_NLINK | STATX_MNT_ID };
+#include <strings.h>
 
 void place_init(struct place *place)
 {
-    place->view_fd = place->at.dir_fd = -1;
+    place->folder = NULL;
     place->exists = place->covered = place->final_slash = false;
     place->verdict = (struct name_verdict){ 0 };
 }
 
 void place_close(struct place *place)
 {
-    close_fd(&place->view_fd);
-    close_fd(&place->at.dir_fd);
-}
-
-static int look(int dir_fd, const char *name, struct statx *status)
-{
-    return statx(dir_fd, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, WANTED, status);
-}
-
-static bool is_same_file(const struct statx *a, const struct statx *b)
-{
-    return a->stx_ino == b->stx_ino && a->stx_dev_major == b->stx_dev_major &&
-           a->stx_dev_minor == b->stx_dev_minor;
-}
-
-static bool is_writable_mount(int fd)
-{
-    struct statfs system;
-    return fstatfs(fd, &system) == 0 && !(system.f_flags & ST_RDONLY);
-}
-
-static bool path_of(const struct broker *broker, int fd, char path[PATH_MAX])
-{
-    char number[16];
-    snprintf(number, sizeof number, "%d", fd);
-    ssize_t length = readlinkat(broker->own_fds_fd, number, path, PATH_MAX - 1);
-    path[length > 0 ? length : 0] = '\0';
-    return *path == '/' && length < PATH_MAX - 1;
-}
-
-/* The path below its root, or NULL if it has none. */
-static const char *find_root(const struct broker *broker, const char *path, enum journal_root *root)
-{
-    for (*root = 0; *root < JOURNAL_ROOTS; (*root)++) {
-        const char *top = broker->roots[*root].path;
-        const char *below = top ? path_below(path, top) : NULL;
-        if (below)
-            return below;
-    }
-    return NULL;
-}
-
-/* Opens the folder of place->path, which so far holds only that folder, on the writable mount. */
-static int open_host_folder(struct broker *broker, struct place *place, const char *below)
-{
-    struct statx view;
-    struct statx host;
-    if (look(place->view_fd, "", &view) < 0)
-        return -errno;
-    if (view.stx_nlink == 0)
-        return -ENOENT;
-    struct folder *folder = broker->folders;
-    const struct folder *end = folder + ARRAY_SIZE(broker->folders);
-    while (folder < end && !(folder->path && folder->inode == view.stx_ino &&
-                             folder->mount == view.stx_mnt_id && streq(folder->path, place->path)))
-        folder++;
-    if (folder == end) {
-        if (is_writable_mount(place->view_fd))
-            return CALL_CONTINUE;
-        cleanup_fd int fd = fs_open(broker->roots[place->at.root].fd, below, O_PATH, 0);
-        /* Another folder there means that a mount hides the real one. */
-        if (fd < 0 || look(fd, "", &host) < 0 || !is_same_file(&view, &host))
-            return 0;
-        folder = &broker->folders[broker->older_folder++ % ARRAY_SIZE(broker->folders)];
-        free(folder->path);
-        close_fd(&folder->host_fd);
-        *folder =
-            (struct folder){ xstrdup(place->path), view.stx_mnt_id, view.stx_ino, take_fd(&fd) };
-    }
-    place->at.dir_fd = fcntl(folder->host_fd, F_DUPFD_CLOEXEC, 0);
-    return place->at.dir_fd < 0 ? -errno : 0;
+    folder_release(take_ptr(&place->folder));
 }
 
 static int inspect_name(struct place *place)
 {
-    place->exists = look(place->view_fd, place->at.name, &place->status) == 0;
+    place->covered = false;
+    place->exists = file_look(place->folder->view_fd, place->at.name, &place->status) == 0;
     if (!place->exists)
         return errno == ENOENT ? 0 : -errno;
     if (!(place->status.stx_attributes & STATX_ATTR_MOUNT_ROOT) || !*place->at.name)
         return 0;
     cleanup_fd int fd = content_open(place);
     struct statx host;
-    if (fd >= 0 && is_writable_mount(fd))
+    if (fd >= 0 && file_is_on_writable_mount(fd))
         return CALL_CONTINUE;
-    place->covered =
-        look(place->at.dir_fd, place->at.name, &host) < 0 || !is_same_file(&host, &place->status);
+    place->covered = file_look(place->at.dir_fd, place->at.name, &host) < 0 ||
+                     !file_is_same(&host, &place->status);
     return 0;
 }
 
-/* Completes a place of which only view_fd is set. An empty name stands for a root. */
-static int enter(struct broker *broker, struct place *place, const char *name)
+/* Completes a place of which only the folder is set. An empty name stands for a root. */
+static int enter(const struct broker *broker, struct place *place, const char *name)
 {
-    const char *below = path_of(broker, place->view_fd, place->path)
-                            ? find_root(broker, place->path, &place->at.root)
-                            : NULL;
-    int result = below ? open_host_folder(broker, place, below) : CALL_CONTINUE;
-    if (result != 0)
-        return result;
-    size_t length = strlen(place->path);
-    if (*name) {
-        place->path[length++] = '/';
-        if (!text_copy(place->path + length, sizeof place->path - length, name))
-            return -ENAMETOOLONG;
-    }
-    place->at.name = place->path + length;
-    place->at.path = path_below(place->path, broker->roots[place->at.root].path);
+    const struct folder *folder = place->folder;
+    if (strlen(folder->path) + 1 + strlen(name) >= sizeof place->path)
+        return -ENAMETOOLONG;
+    char *end = stpcpy(stpcpy(place->path, folder->path), *name ? "/" : "");
+    stpcpy(end, name);
+    place->at = (struct journal_place){
+        folder->root, path_below(place->path, broker->roots[folder->root].path), folder->host_fd, end
+    };
     return inspect_name(place);
+}
+
+static int enter_from(struct broker *broker, int folder_fd, const char *name, struct place *place)
+{
+    place_close(place);
+    int result = folder_find(broker, folder_fd, &place->folder);
+    return result ? result : enter(broker, place, name);
 }
 
 int place_find_path(struct broker *broker, const char *path, struct place *place)
 {
     enum journal_root root;
-    const char *below = find_root(broker, path, &root);
+    const char *below = folder_root_of(broker, path, &root);
     if (!below)
         return CALL_CONTINUE;
     const char *name = "";
-    place->view_fd = *below ? fs_open_parent(AT_FDCWD, path, &name)
-                            : fs_open(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
-    return place->view_fd < 0 ? -errno : enter(broker, place, name);
+    cleanup_fd int fd = *below ? fs_open_parent(AT_FDCWD, path, &name)
+                               : fs_open(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
+    return fd < 0 ? -errno : enter_from(broker, fd, name, place);
 }
 
 int place_find_fd(struct call *call, int fd, struct place *place)
 {
     char path[PATH_MAX];
     struct statx status;
-    if (!path_of(call->broker, fd, path) || look(fd, "", &status) < 0 ||
+    if (!file_path(call->broker, fd, path) || file_look(fd, "", &status) < 0 ||
         place_find_path(call->broker, path, place) != 0)
         return CALL_CONTINUE;
-    return place->exists && is_same_file(&status, &place->status) ? 0 : CALL_CONTINUE;
+    return place->exists && file_is_same(&status, &place->status) ? 0 : CALL_CONTINUE;
+}
+
+static bool is_dots(const char *name)
+{
+    return streq(name, ".") || streq(name, "..");
+}
+
+/* Most calls are about a folder that was used a moment ago, and one look tells. However that look
+ * is misled, it can only pick a folder whose real path is known. */
+static bool find_quickly(struct call *call, struct target target, struct place *place)
+{
+    const char *name = path_base(target.path);
+    char folder[PATH_MAX];
+    struct statx identity;
+    *(char *)mempcpy(folder, target.path, (size_t)(name - target.path)) = '\0';
+    if (!*name || is_dots(name) ||
+        caller_peek(call->trap, target.dir_fd, folder, FILE_FACTS, &identity) < 0 ||
+        !(place->folder = folder_recall(call->broker, &identity)))
+        return false;
+    return enter(call->broker, place, name) == 0 &&
+           !(target.follow && place->exists && S_ISLNK(place->status.stx_mode));
 }
 
 /* Whatever keeps a path from being resolved, the kernel will meet too, and report in its way. */
 static int find(struct call *call, struct target target, bool any_spelling, struct place *place)
 {
+    if (target.path && find_quickly(call, target, place))
+        return trap_is_waiting(call->trap) ? 0 : CALL_CONTINUE;
     struct resolved found = { .fd = -1 };
     if (!target.path)
         found.fd = resolve_start(call->trap, target.dir_fd);
@@ -164,17 +116,14 @@ static int find(struct call *call, struct target target, bool any_spelling, stru
         return CALL_CONTINUE;
     place->final_slash = found.final_slash;
     if (!*found.name)
-        return !target.path && !any_spelling ? CALL_CONTINUE : place_find_fd(call, fd, place);
+        return place_find_fd(call, fd, place);
 
-    place->view_fd = take_fd(&fd);
-    bool dots = streq(found.name, ".") || streq(found.name, "..");
-    int result = dots ? CALL_CONTINUE : enter(call->broker, place, found.name);
+    int result = is_dots(found.name) ? CALL_CONTINUE : enter_from(call->broker, fd, found.name, place);
     if (result != CALL_CONTINUE || !any_spelling)
         return result;
     /* It may still be a root, or a folder that is spelled with dots. */
-    fd = openat(place->view_fd, found.name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    place_close(place);
-    return fd < 0 ? CALL_CONTINUE : place_find_fd(call, fd, place);
+    cleanup_fd int own_fd = openat(fd, found.name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return own_fd < 0 ? CALL_CONTINUE : place_find_fd(call, own_fd, place);
 }
 
 int place_find_name(struct call *call, struct target target, struct place *place)
@@ -208,7 +157,7 @@ enum name_kind place_kind(const struct place *place)
     if (!S_ISLNK(mode))
         return NAME_FILE;
     char text[16] = "";
-    return readlinkat(place->view_fd, place->at.name, text, sizeof text - 1) < 0
+    return readlinkat(place->folder->view_fd, place->at.name, text, sizeof text - 1) < 0
                ? NAME_SYMLINK
                : place_kind_of_link(place->at.name, text);
 }
@@ -272,5 +221,5 @@ bool place_probe(void *context, const char *path)
     cleanup_free char *now = moved ? path_join(broker->assumed.moved_from, moved) : NULL;
     struct statx status;
     /* What cannot be looked at may well be there. */
-    return look(AT_FDCWD, now ? now : path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR);
+    return file_look(AT_FDCWD, now ? now : path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR);
 }

@@ -93,6 +93,7 @@ static int rename_in_place(struct call *call, const struct place *from, const st
     if (result != 0)
         return result;
     call->moved = true;
+    broker->turns += S_ISDIR(from->status.stx_mode) || exchange;
     for (size_t i = 0; i < hidden.count; i += 2)
         names_remove(broker->names, hidden.items[i]);
     for (size_t i = 1; i < hidden.count; i += 2)
