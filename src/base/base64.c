@@ -25,7 +25,7 @@ bool base64_decode(struct cursor in, struct buf *out)
     for (uint8_t character; cursor_get_u8(&in, &character);) {
         if (character == '=')
             return (in.left == 0 || cursor_equals(in, "=")) && !out->overflow;
-        const char *found = memchr(alphabet, character, 64);
+        const char *found = character ? strchr(alphabet, character) : NULL;
         if (!found)
             return false;
         group = (group & 0xff) << 6 | (uint32_t)(found - alphabet);

@@ -145,9 +145,9 @@ static void find_in_profile(const struct profile *profile, struct aws_login *log
         cleanup_free char *value = profile_setting(profile, indirect_keys[i]);
         if (!value)
             continue;
-        add_words(&login->command, (const char *[]){ "aws", "configure", "export-credentials",
-                                                     "--format", "process", "--profile",
-                                                     profile->name, NULL });
+        add_words(&login->command,
+                  (const char *[]){ "aws", "configure", "export-credentials", "--format", "process",
+                                    "--profile", profile->name, NULL });
         return;
     }
     login->key_id = profile_setting(profile, "aws_access_key_id");
@@ -221,7 +221,8 @@ int aws_read_process(struct cursor output, struct aws_login *login, struct error
     cleanup_json json_t *root = json_loadb((const char *)output.at, output.left, 0, NULL);
     const char *token = json_string_value(json_object_get(root, "SessionToken"));
     if (json_integer_value(json_object_get(root, "Version")) != 1)
-        return error_set(err, 0, "the command for the AWS keys printed no JSON with \"Version\": 1");
+        return error_set(err, 0,
+                         "the command for the AWS keys printed no JSON with \"Version\": 1");
     login->key_id = copy_of(json_string_value(json_object_get(root, "AccessKeyId")));
     login->secret_key = copy_of(json_string_value(json_object_get(root, "SecretAccessKey")));
     login->token = token && *token ? xstrdup(token) : NULL;

@@ -25,8 +25,8 @@ static const char *const alphabets[] = {
 
 /* What vendors put before a key, each followed by "-" or "_", perhaps after a version number. */
 static const char *const prefix_words[] = {
-    "admin", "ant",  "api", "github", "glpat", "live",    "oat",
-    "or",    "ort",  "pat", "proj",   "test",  "svcacct", "v",
+    "admin", "ant", "api", "github", "glpat", "live",    "oat",
+    "or",    "ort", "pat", "proj",   "test",  "svcacct", "v",
 };
 
 static const char *const bare_prefixes[] = { "AKIA", "ASIA", "ABSK", "AIza", "eyJ", "ya29." };

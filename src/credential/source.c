@@ -136,7 +136,8 @@ static int launch_prepare(struct launch *launch, const struct places *places,
 static int note_failure(const char *program, struct error *err)
 {
     err->code = ENOENT;
-    return error_hint(err, "run the credential's command (%s) outside the cell to see why", program);
+    return error_hint(err, "run the credential's command (%s) outside the cell to see why",
+                      program);
 }
 
 int source_run(const struct places *places, const struct strv *command, struct buf *out,
@@ -218,7 +219,8 @@ static int watch(struct source_job *job, struct event_base *events, struct error
 {
     job->pid_fd = (int)syscall(SYS_pidfd_open, job->pid, 0);
     if (job->pid_fd < 0 || fcntl(job->output_fd, F_SETFL, O_NONBLOCK) < 0 ||
-        !(job->readable = event_new(events, job->output_fd, EV_READ | EV_PERSIST, on_readable, job)) ||
+        !(job->readable =
+              event_new(events, job->output_fd, EV_READ | EV_PERSIST, on_readable, job)) ||
         !(job->ended = event_new(events, job->pid_fd, EV_READ, on_ended, job)) ||
         event_add(job->readable, NULL) < 0 ||
         event_add(job->ended, &(struct timeval){ .tv_sec = SOURCE_TIMEOUT_S }) < 0)

@@ -17,8 +17,9 @@ must_check int source_read_file(const struct places *places, const char *path, b
                                 struct buf *out, struct error *err);
 
 /* Commands run in "/", without a terminal, and with the user's environment but for the folders on
- * PATH that a cell can write and the variables that name the workspace. Both fail with err->code ENOENT if the program is missing or fails,
- * and with another code if a cell could have written it. */
+ * PATH that a cell can write and the variables that name the workspace. Both fail with err->code
+ * ENOENT if the program is missing or fails, and with another code if a cell could have written it.
+ */
 must_check int source_run(const struct places *places, const struct strv *command, struct buf *out,
                           struct error *err);
 /* Makes the same checks, and runs nothing. */

@@ -47,7 +47,8 @@ bool value_looks_random(const char *text)
         has_random_run |= !isalnum(next) && is_random_run(text + i + 1 - run, run);
     }
     bool is_uuid = length == UUID_LENGTH && strspn(text, "0123456789abcdefABCDEF-") == length;
-    return distinct >= MIN_DISTINCT && (has_random_run || is_uuid || (switches >= 4 && switches * 5 >= length));
+    return distinct >= MIN_DISTINCT &&
+           (has_random_run || is_uuid || (switches >= 4 && switches * 5 >= length));
 }
 
 static void offer(struct value_search *search, const char *path, const char *key, const char *value)
@@ -72,7 +73,9 @@ static size_t assignment_length(const char *word)
 static void search_word(struct value_search *search, const char *path, const char *key, char *word)
 {
     /* Of a URL or a connection string, only the password or token is secret. */
-    const char *separators = strstr(word, "://") ? ":/@?&=;#" : strcasestr(word, "password=") ? "=;" : "";
+    const char *separators = strstr(word, "://")             ? ":/@?&=;#"
+                             : strcasestr(word, "password=") ? "=;"
+                                                             : "";
     for (char *piece; (piece = strsep(&word, separators));)
         offer(search, path, key, piece);
 }

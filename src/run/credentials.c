@@ -1,4 +1,4 @@
-/* Keeps the run's credentials and secrets, and serves the gateway's inspection. */
+/* Keeps the run's credentials, and serves the gateway's inspection. */
 #include "run/credentials_state.h"
 
 #include "base/clock.h"
@@ -24,7 +24,7 @@ struct tool_query {
     uint64_t id;
 };
 
-static struct run_credentials *state_of(struct run *run)
+struct run_credentials *credentials_of(struct run *run)
 {
     if (!run->credentials) {
         run->credentials = xcalloc(1, sizeof *run->credentials);
@@ -33,14 +33,14 @@ static struct run_credentials *state_of(struct run *run)
     return run->credentials;
 }
 
-static void send_to_gateway(struct run *run, enum inspect_to_gateway type, const struct buf *body)
+void credentials_send(struct run *run, enum inspect_to_gateway type, const struct buf *body)
 {
-    outbox_send(&state_of(run)->outbox, (uint8_t)type, body);
+    outbox_send(&credentials_of(run)->outbox, (uint8_t)type, body);
 }
 
 char *run_credential_disguise(struct run *run, const char *value)
 {
-    struct run_credentials *state = state_of(run);
+    struct run_credentials *state = credentials_of(run);
     if (!*state->key)
         disguise_load_key(&run->places, state->key);
     return disguise(state->key, value);
@@ -55,7 +55,7 @@ static void put_place(struct buf *message, const struct credential_place *place)
 struct run_credential *credential_add(struct run *run, const struct credential_provider *provider,
                                       const char *rule, unsigned flags)
 {
-    struct run_credentials *state = state_of(run);
+    struct run_credentials *state = credentials_of(run);
     cleanup_buf struct buf message = BUF_INIT(CHANNEL_MAX_BODY);
     buf_put_u8(&message, (uint8_t)flags);
     buf_put_string(&message, provider->name);
@@ -72,7 +72,7 @@ struct run_credential *credential_add(struct run *run, const struct credential_p
                           INSPECT_MAX_KEYS);
         return NULL;
     }
-    send_to_gateway(run, INSPECT_KEY, &message);
+    credentials_send(run, INSPECT_KEY, &message);
     struct run_credential *credential = xmalloc(sizeof *credential);
     *credential = (struct run_credential){
         .run = run,
@@ -90,91 +90,6 @@ void run_credential_add(struct run *run, const struct credential_provider *provi
     credential_add(run, provider, "credentials.login", KEY_REREADABLE);
 }
 
-static void take_out_of_environment(struct run *run, const char *value, const char *placeholder)
-{
-    for (size_t i = 0; i < run->plan.env.count; i++) {
-        char **entry = &run->plan.env.items[i];
-        cleanup_free char *made = NULL;
-        size_t from = strcspn(*entry, "=");
-        for (const char *at; (at = strstr(*entry + from, value));) {
-            if (!placeholder)
-                placeholder = made = run_credential_disguise(run, value);
-            cleanup_free char *old = *entry;
-            from = (size_t)(at - old) + strlen(placeholder);
-            *entry = xasprintf("%.*s%s%s", (int)(at - old), old, placeholder, at + strlen(value));
-        }
-        if (made)
-            placeholder = NULL;
-    }
-}
-
-/* What people give a local server that wants no key. Redacting these would garble ordinary text. */
-static bool is_dummy(const char *value)
-{
-    static const char *const words[] = { "anything", "changeme", "lm-studio", "localhost", "not-needed",
-        "password", "placeholder", "whatever" };
-    for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-        if (strcasecmp(value, words[i]) == 0)
-            return true;
-    return false;
-}
-
-void secret_add(struct run *run, enum secret_kind kind, const char *name, const char *value,
-                const char *placeholder)
-{
-    struct run_credentials *state = state_of(run);
-    if (strlen(value) < SECRET_MIN_LENGTH || strlen(value) > SECRET_MAX_LENGTH || is_dummy(value))
-        return;
-    if (kind == SECRET_CREDENTIAL)
-        take_out_of_environment(run, value, placeholder);
-    for (size_t i = 0; i < state->secret_count; i++)
-        if (state->secrets[i].kind <= kind && streq(state->secrets[i].value, value))
-            return;
-    cleanup_buf struct buf message = BUF_INIT(CHANNEL_MAX_BODY);
-    cleanup_free char *short_name = xstrndup(name, 1024);
-    buf_put_u8(&message, (uint8_t)kind);
-    buf_put_string(&message, short_name);
-    buf_put_string(&message, value);
-    buf_put_string(&message, placeholder && strlen(placeholder) == strlen(value) ? placeholder : "");
-    send_to_gateway(run, INSPECT_SECRET, &message);
-    *ARRAY_PUSH(state->secrets, state->secret_count) = (struct known_secret){ kind, xstrdup(value) };
-}
-
-void run_secret_add(struct run *run, const char *name, const char *value)
-{
-    secret_add(run, SECRET_CREDENTIAL, name, value, NULL);
-}
-
-const struct matcher *secrets_matcher(struct run *run)
-{
-    struct run_credentials *state = run->credentials;
-    for (; state->matched_count < state->secret_count; state->matched_count++)
-        matcher_add(&state->matcher, state->secrets[state->matched_count].value,
-                    state->matched_count);
-    return &state->matcher;
-}
-
-struct blanking {
-    const struct known_secret *secrets;
-    char *text;
-};
-
-static void on_secret_found(void *context, const struct match *match)
-{
-    const struct blanking *blanking = context;
-    if (blanking->secrets[match->id].kind != SECRET_HARMLESS)
-        matcher_blank((uint8_t *)blanking->text, match);
-}
-
-char *run_secrets_blank(struct run *run, const char *text)
-{
-    char *copy = xstrdup(text);
-    if (run->credentials && run->credentials->secret_count)
-        matcher_scan(secrets_matcher(run), cursor_of(copy, strlen(copy)), 0, on_secret_found,
-                     &(struct blanking){ run->credentials->secrets, copy });
-    return copy;
-}
-
 static void end_loading_if_done(struct run *run)
 {
     struct run_credentials *state = run->credentials;
@@ -182,14 +97,14 @@ static void end_loading_if_done(struct run *run)
         if (state->credentials[i]->awaited)
             return;
     if (state->loading)
-        send_to_gateway(run, INSPECT_SECRETS_END, NULL);
+        credentials_send(run, INSPECT_SECRETS_END, NULL);
     state->loading = false;
 }
 
 static void send_answer(struct run_credential *credential, enum inspect_to_gateway type,
                         const struct buf *message)
 {
-    send_to_gateway(credential->run, type, message);
+    credentials_send(credential->run, type, message);
     credential->reading = false;
     credential->awaited = false;
     end_loading_if_done(credential->run);
@@ -227,7 +142,7 @@ void credential_supply_all(struct run_credential *credential, const char *const 
         return;
     }
     for (size_t i = 0; i < KEY_VALUES; i++) {
-        cleanup_free char *old = credential->values[i]; /* the caller may hand it back */
+        free(credential->values[i]);
         credential->values[i] = xstrdup(values[i] ? values[i] : "");
         secret_add(credential->run, SECRET_CREDENTIAL, credential->name, credential->values[i],
                    i == 0 ? credential->placeholder : NULL);
@@ -245,20 +160,20 @@ void run_model_host_add(struct run *run, const char *host)
 {
     cleanup_buf struct buf message = BUF_INIT(CHANNEL_MAX_BODY);
     buf_put_string(&message, host);
-    send_to_gateway(run, INSPECT_MODEL_HOST, &message);
+    credentials_send(run, INSPECT_MODEL_HOST, &message);
 }
 
 void run_place_close(struct run *run, const struct credential_place *place)
 {
     cleanup_buf struct buf message = BUF_INIT(CHANNEL_MAX_BODY);
     put_place(&message, place);
-    send_to_gateway(run, INSPECT_CLOSED, &message);
+    credentials_send(run, INSPECT_CLOSED, &message);
 }
 
 void run_post(struct run *run, const char *url, const char *content_type, const struct buf *body,
               post_callback *callback, void *context)
 {
-    struct run_credentials *state = state_of(run);
+    struct run_credentials *state = credentials_of(run);
     cleanup_buf struct buf message = BUF_INIT(CHANNEL_MAX_BODY);
     uint64_t id = ++state->last_post;
     buf_put_u64(&message, id);
@@ -272,7 +187,7 @@ void run_post(struct run *run, const char *url, const char *content_type, const 
     struct post *post = xmalloc(sizeof *post);
     *post = (struct post){ callback, context, BUF_INIT(INSPECT_MAX_POST) };
     map_insert(&state->posts, &id, sizeof id)->value = post;
-    send_to_gateway(run, INSPECT_POST, &message);
+    credentials_send(run, INSPECT_POST, &message);
 }
 
 static void free_post(void *pointer)
@@ -392,11 +307,10 @@ static int on_limit(void *context, struct message *message, struct error *err)
         return malformed(err);
     run->credentials->limit_hit[limit] = true;
     cleanup_free char *detail =
-        limit == LIMIT_UPLOAD
-            ? xasprintf("the run reached limits.upload (%" PRIu64 " bytes)",
-                        run->policy->limits.upload_bytes)
-            : xasprintf("the run reached limits.model_requests (%" PRIu64 ")",
-                        run->policy->limits.model_requests);
+        limit == LIMIT_UPLOAD ? xasprintf("the run reached limits.upload (%" PRIu64 " bytes)",
+                                          run->policy->limits.upload_bytes)
+                              : xasprintf("the run reached limits.model_requests (%" PRIu64 ")",
+                                          run->policy->limits.model_requests);
     run_record(run, &(struct record_event){ .kind = RECORD_RUN,
                                             .decision = RECORD_LIMIT,
                                             .target = inspect_limit_rule(limit),
@@ -411,7 +325,7 @@ static void on_tool_answer(void *context, const struct buf *answer)
     cleanup_buf struct buf message = BUF_INIT(CHANNEL_MAX_BODY);
     buf_put_u64(&message, query->id);
     buf_put(&message, answer->data, answer->length);
-    send_to_gateway(query->run, INSPECT_TOOL_ANSWER, &message);
+    credentials_send(query->run, INSPECT_TOOL_ANSWER, &message);
 }
 
 static int on_tool_query(void *context, struct message *message, struct error *err)
@@ -438,7 +352,7 @@ static const struct message_rule from_gateway[] = {
 
 int run_credentials_connect(struct run *run, int fd, struct error *err)
 {
-    struct run_credentials *state = state_of(run);
+    struct run_credentials *state = credentials_of(run);
     state->channel_fd = fcntl(fd, F_DUPFD_CLOEXEC, 3);
     if (run_serve(run, fd, "the gateway", from_gateway, ARRAY_SIZE(from_gateway), err) < 0)
         return -1;
@@ -448,7 +362,7 @@ int run_credentials_connect(struct run *run, int fd, struct error *err)
 static int begin(struct run *run, struct error *err)
 {
     (void)err;
-    state_of(run);
+    credentials_of(run);
     sources_begin(run);
     return 0;
 }
@@ -467,7 +381,7 @@ static int ready(struct run *run, struct error *err)
     cleanup_buf struct buf message = BUF_INIT(2);
     buf_put_u8(&message, has_more);
     buf_put_u8(&message, tools->deny.count || tools->ask.count || tools->otherwise != POLICY_ALLOW);
-    send_to_gateway(run, INSPECT_READY, &message);
+    credentials_send(run, INSPECT_READY, &message);
     return 0;
 }
 
@@ -500,4 +414,6 @@ static void finish(struct run *run)
     free(take_ptr(&run->credentials));
 }
 
-const struct run_part credentials_part = { .begin = begin, .prepare = sources_prepare, .ready = ready, .finish = finish };
+const struct run_part credentials_part = {
+    .begin = begin, .prepare = sources_prepare, .ready = ready, .finish = finish
+};

@@ -23,9 +23,10 @@ struct credential_place {
 struct run_credential;
 
 struct credential_provider {
-    const char *name;        /* for records and refusals, such as "the Claude login" */
-    const char *placeholder; /* what the cell will send; it never changes and may be of any length */
-    const char *header;      /* NULL for Authorization; any scheme, such as Bearer, is kept */
+    const char *name; /* for records and refusals, such as "the Claude login" */
+    const char
+        *placeholder;   /* what the cell will send; it never changes and may be of any length */
+    const char *header; /* NULL for Authorization; any scheme, such as Bearer, is kept */
     const struct credential_place *places;
     size_t place_count;
     /* Called when a request first needs the value, when one needs it after its expiry, and, with
@@ -48,7 +49,8 @@ void run_credential_fail(struct run_credential *credential, const struct error *
 void run_secret_add(struct run *run, const char *name, const char *value);
 
 /* Marks a host pattern as a model API, so that `model.*` and `limits.model_requests` hold there.
- * The vendors' own hosts (presets/names/model-hosts.txt) always count, whatever rule allows them. */
+ * The vendors' own hosts (presets/names/model-hosts.txt) always count, whatever rule allows them.
+ */
 void run_model_host_add(struct run *run, const char *host);
 
 /* Closes a place to the cell, whatever the rules allow: a login's token endpoint. */

@@ -71,13 +71,14 @@ void hidden_values_load(struct run *run)
             if ((hidden->items[i].kind == HIDDEN_DOTENV) == dotenv)
                 values_in_path(&search, hidden->items[i].path);
     if (search.cut_short)
-        run_record(run, &(struct record_event){
-                            .kind = RECORD_RUN,
-                            .decision = RECORD_NOTE,
-                            .target = "hidden files",
-                            .rule = "network.secrets",
-                            .detail = "there are too many for the tripwire to know all their values",
-                        });
+        run_record(run,
+                   &(struct record_event){
+                       .kind = RECORD_RUN,
+                       .decision = RECORD_NOTE,
+                       .target = "hidden files",
+                       .rule = "network.secrets",
+                       .detail = "there are too many for the tripwire to know all their values",
+                   });
 }
 
 static bool on_entry(void *context, const struct git_index_entry *entry)

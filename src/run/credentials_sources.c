@@ -5,7 +5,6 @@
 #include "credential/aws.h"
 #include "credential/source.h"
 #include "policy/net.h"
-#include "run/home.h"
 
 enum { AWS_EARLY_S = 60 }; /* temporary keys are renewed this long before they lapse */
 
@@ -128,9 +127,9 @@ static bool enrol(struct source *source, const char *placeholder, unsigned flags
     size_t count = 0;
     for (size_t host = 0; host < spec->hosts.count; host++)
         for (size_t path = 0; path == 0 || path < spec->paths.count; path++)
-            *ARRAY_PUSH(places, count) = (struct credential_place){
-                spec->hosts.items[host], spec->paths.count ? spec->paths.items[path] : NULL
-            };
+            *ARRAY_PUSH(places, count) =
+                (struct credential_place){ spec->hosts.items[host],
+                                           spec->paths.count ? spec->paths.items[path] : NULL };
     struct credential_provider provider = {
         .name = source->rule->text,
         .placeholder = placeholder,
@@ -159,23 +158,6 @@ static void cover_file(struct run *run, const char *path)
         (mount->kind == CELL_OVERLAY ||
          (mount->kind == CELL_BIND && streq(mount->source, mount->target))))
         cell_plan_add(&run->plan, CELL_LOCKED, real, NULL, CELL_OPTIONAL);
-}
-
-/* So git needs no setting of the user's to log in with the placeholder. */
-static void offer_to_git(const struct source *source)
-{
-    const struct policy_credential *spec = source->rule->credential;
-    cleanup_free char *word = text_shell_word(source->credential->placeholder);
-    cleanup_free char *helper = xasprintf("!f() { echo password=%s; }; f", word);
-    for (size_t i = 0; streq(spec->header, "authorization") && i < spec->hosts.count; i++) {
-        const char *host = spec->hosts.items[i];
-        if (!policy_has_git_rule(source->run->policy, host))
-            continue;
-        cleanup_free char *helper_key = xasprintf("credential.https://%s.helper", host);
-        cleanup_free char *user_key = xasprintf("credential.https://%s.username", host);
-        run_git_config(source->run, helper_key, helper);
-        run_git_config(source->run, user_key, "x-access-token");
-    }
 }
 
 /* Whether the policy passes a variable that is long enough to hold the value. */
@@ -226,7 +208,7 @@ static int prepare_plain(struct source *source, struct error *err)
             supply_plain(source, value);
     }
     if (source->is_offered)
-        offer_to_git(source);
+        git_offer_login(source->run, source->rule, source->credential->placeholder);
     return 0;
 }
 
@@ -272,27 +254,6 @@ static void do_without(struct source *source, const struct error *err)
     enrol(source, unused, rule->credential->source == CREDENTIAL_AWS ? KEY_AWS : 0);
 }
 
-/* The cell has no ssh key, and the gateway can judge git only over HTTP. */
-static void rewrite_git_remotes(struct run *run)
-{
-    static const char *const forms[][2] = { { "git@", ":" }, { "ssh://git@", "/" } };
-    cleanup_strv struct strv done = { 0 };
-    POLICY_FOREACH (rule, &run->policy->network.allow) {
-        const struct net_rule *net = rule->net;
-        if (!net->git || rule->only_tightens ||
-            strpbrk(net->host, "*:") || strv_contains(&done, net->host))
-            continue;
-        strv_add(&done, net->host);
-        cleanup_free char *key = net->port && net->port != 443
-                                     ? xasprintf("url.https://%s:%u/.insteadOf", net->host, net->port)
-                                     : xasprintf("url.https://%s/.insteadOf", net->host);
-        for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
-            cleanup_free char *prefix = xasprintf("%s%s%s", forms[i][0], net->host, forms[i][1]);
-            run_git_config(run, key, prefix);
-        }
-    }
-}
-
 void sources_begin(struct run *run)
 {
     POLICY_FOREACH (rule, &run->policy->credentials) {
@@ -310,7 +271,7 @@ void sources_begin(struct run *run)
 int sources_prepare(struct run *run, struct error *err)
 {
     struct run_credentials *state = run->credentials;
-    rewrite_git_remotes(run);
+    git_rewrite_remotes(run);
     POLICY_FOREACH (rule, &run->policy->credentials) {
         if (rule->credential->source == CREDENTIAL_AGENT)
             continue; /* the agent's part brings it */

@@ -53,12 +53,17 @@ struct run_credentials {
 };
 
 /* credentials.c */
+/* Makes the state at its first use. */
+struct run_credentials *credentials_of(struct run *run);
+void credentials_send(struct run *run, enum inspect_to_gateway type, const struct buf *body);
 /* `rule` names it in refusals. Returns NULL if it cannot be added, and the run is then refused. */
 struct run_credential *credential_add(struct run *run, const struct credential_provider *provider,
                                       const char *rule, unsigned flags);
 void credential_supply_all(struct run_credential *credential, const char *const values[KEY_VALUES],
                            int64_t expires);
-/* Does nothing for a value that is known already. The placeholder may be NULL. */
+
+/* credentials_secrets.c */
+/* A value that is known already keeps its name. The placeholder may be NULL. */
 void secret_add(struct run *run, enum secret_kind kind, const char *name, const char *value,
                 const char *placeholder);
 const struct matcher *secrets_matcher(struct run *run);
@@ -68,6 +73,12 @@ const struct matcher *secrets_matcher(struct run *run);
 void sources_begin(struct run *run);
 must_check int sources_prepare(struct run *run, struct error *err);
 void sources_free(struct run *run);
+
+/* credentials_git.c */
+struct policy_rule;
+void git_rewrite_remotes(struct run *run);
+void git_offer_login(struct run *run, const struct policy_rule *credential,
+                     const char *placeholder);
 
 /* credentials_hidden.c: the values of hidden files */
 /* Returns whether there are any hidden files. */

@@ -6,7 +6,7 @@
 load common
 load inspect
 
-# Two repositories on git.test, and a rule for one; the argument adds to the rule's "git".
+# Two repositories on git.test, and a rule for one.
 git_setup() {
     git branch old
     git branch agent/old
@@ -15,7 +15,7 @@ git_setup() {
     done
     git remote add origin https://git.test/acme/app.git
     policy "{network: {allow: [{host: \"git.test\", git:
-        ({repos: [\"acme/app\"], push: [\"refs/heads/agent/**\"]} + ${1:-"{}"})}]},
+        {repos: [\"acme/app\"], push: [\"refs/heads/agent/**\"]}}]},
         credentials: {TOKEN: {from: {env: \"REAL\"}, hosts: [\"git.test\"]}}}"
     git commit -q --allow-empty -m second
 }

@@ -56,8 +56,8 @@ listed() {
     call() { echo "{\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": \"tools/call\", \"params\": {\"name\": \"$1\"}}"; }
     call keep >allowed
     call drop >denied
-    echo "[$(call keep), $(call drop)]" >batch
+    echo "[$(call keep), $(call drop)]" >both
     # shellcheck disable=SC2016 # The variable is the cell's.
-    run -0 cell 'for file in allowed denied batch; do curl -sS --json "@$file" https://api.test/; done'
+    run -0 cell 'for file in allowed denied both; do curl -sS --json "@$file" https://api.test/; done'
     same "$(seen .body)" "$(<allowed)"
 }

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct error err;
     cleanup_free char *text = xstrndup((const char *)data, size);
-    cleanup_free char *setting = aws_setting(text, "profile a", "region");
+    free(aws_setting(text, "profile a", "region"));
     cleanup_free char *value = source_value(cursor_of(data, size), &err);
     cleanup_free char *placeholder = value ? disguise("key", value) : NULL;
     if (value && (strlen(placeholder) != strlen(value) || streq(placeholder, value)))

@@ -131,7 +131,8 @@ class Handler(BaseHTTPRequestHandler):
         from botocore.credentials import Credentials
 
         keys = json.loads((FOLDER / "aws").read_text())
-        fields = dict(part.strip(", ").split("=") for part in self.headers["Authorization"].split()[1:])
+        parts = self.headers["Authorization"].split()[1:]
+        fields = dict(part.strip(", ").split("=") for part in parts)
         key_id, _, region, service, _ = fields["Credential"].split("/")
         names = fields["SignedHeaders"].split(";")
         request = AWSRequest(self.command, f"https://{self.headers['Host']}{self.path}",

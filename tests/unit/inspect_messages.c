@@ -50,7 +50,7 @@ TEST(a_placeholder_is_swapped_in_each_known_form)
 TEST(a_placeholder_beside_another_key_is_not_swapped)
 {
     static const char *const cases[] = {
-        "Bearer other, FAKE", "Bearer FAKE other", "Bearer FAKEx", "Bearer xFAKE",
+        "Bearer other, FAKE", "Bearer FAKE other", "Bearer FAKEx",           "Bearer xFAKE",
         "a=other; b=FAKE",    "Bearer %FAKE",      "Basic RkFLRTpvdGhlcg==", /* FAKE:other */
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -169,7 +169,8 @@ TEST(graphql_that_a_server_might_read_otherwise_is_refused)
 TEST(provider_side_tools_are_cut_out_and_the_rest_keeps_its_bytes)
 {
     static const char *const cases[][2] = {
-        { "{'t':0.70,'tools':[{'type':'web_search_20250305'},{'name':'a', 'n':18446744073709551615}]}",
+        { "{'t':0.70,'tools':[{'type':'web_search_20250305'},{'name':'a', "
+          "'n':18446744073709551615}]}",
           "{'t':0.70,'tools':[{'name':'a','n':18446744073709551615}]}" },
         { "{'tools':[{'type':'web_fetch_20250910'}],'tool_choice':'required','s':'\\ud83d'}",
           "{'s':'\\ud83d'}" },
@@ -180,7 +181,8 @@ TEST(provider_side_tools_are_cut_out_and_the_rest_keeps_its_bytes)
           "{'input':[{'tools':[{'type':'namespace','tools':[]}]}]}" },
         { "{'requests':[{'params':{'tools':[{'type':'mcp_toolset'}]}}]}",
           "{'requests':[{'params':{'tools':[]}}]}" },
-        { "{'T\\u006fols':[{'type':'custom','TYPE':'web\\u005fsearch'}],'tool\xc5\xbf':[{'type':'mcp'}]}",
+        { "{'T\\u006fols':[{'type':'custom','TYPE':'web\\u005fsearch'}],'tool\xc5\xbf':[{'type':'"
+          "mcp'}]}",
           "{}" },
         { "{'tools':[{'googleSearch':{}},{'url_context':{}}]}", "{}" },
         { "{'tools':[{'type':'shell','environment':{'network_policy':{}}}]}", "{}" },
@@ -230,8 +232,7 @@ TEST(the_agents_own_tools_and_data_pass)
         "{'tools':[{'name':'web_search','input_schema':{'properties':{'url':'a','tools':[]}}}]}",
         "{'tools':[{'type':'function','function':{'name':'web_fetch'}}]}",
         "{'messages':[{'content':[{'type':'tool_use','input':{'url':'https://a','plugins':1}}]}]}",
-        "{'messages':[{'content':[{'type':'web_search_tool_result','content':"
-        "[{'type':'web_search_result','url':'https://a'}]}]}]}",
+        "{'messages':[{'content':[{'content':[{'type':'web_search_result','url':'https://a'}]}]}]}",
         "{'input':[{'content':[{'type':'input_image','image_url':'data:image/png;base64,AA'}]}]}",
         "{'messages':[{'content':'{\\'tools\\':[{\\'type\\':\\'mcp\\'}]}'}],'mcp_servers':null}",
     };

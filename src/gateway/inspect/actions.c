@@ -98,7 +98,8 @@ static enum progress judge_probe(struct inspection *in)
         return refuse(in, check(&in->facts).rule->name, NULL, "this push names no ref");
     if (!lane->ended)
         return lane_wait_for_input(&in->lanes[TO_ORIGIN]);
-    cleanup_free char *refs = xasprintf("%.*s/info/refs", (int)(strlen(path) - strlen(service)), path);
+    cleanup_free char *refs =
+        xasprintf("%.*s/info/refs", (int)(strlen(path) - strlen(service)), path);
     in->facts.method = "GET";
     in->facts.path = headers_keep(&in->x->request.headers, refs, strlen(refs));
     in->facts.query = "service=git-receive-pack";

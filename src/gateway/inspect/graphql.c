@@ -38,7 +38,8 @@ static bool is_name_character(uint8_t character)
 static void skip_name(struct cursor *in)
 {
     uint8_t character;
-    for (struct cursor next = *in; cursor_get_u8(&next, &character) && is_name_character(character);)
+    for (struct cursor next = *in;
+         cursor_get_u8(&next, &character) && is_name_character(character);)
         *in = next;
 }
 
@@ -254,7 +255,8 @@ static int check_key(const char *key, struct error *err)
     for (size_t i = 0; i < ARRAY_SIZE(harmless_keys); i++)
         if (streq(key, harmless_keys[i]))
             return 0;
-    return error_set(err, 0, "it has the parameter '%.64s', which could select a stored query", key);
+    return error_set(err, 0, "it has the parameter '%.64s', which could select a stored query",
+                     key);
 }
 
 /* Apollo's clients name themselves there. Any other extension may be a stored query. */
@@ -280,9 +282,9 @@ static int read_request(json_t *request, struct strv *mutations, struct error *e
 int graphql_read_json(struct cursor body, struct strv *mutations, struct error *err)
 {
     json_error_t problem;
-    cleanup_json json_t *root = json_loadb((const char *)body.at, body.left,
-                                           JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL,
-                                           &problem);
+    cleanup_json json_t *root =
+        json_loadb((const char *)body.at, body.left,
+                   JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &problem);
     if (!root)
         return error_set(err, 0, "its body is not JSON, or repeats a key, at byte %d",
                          problem.position);

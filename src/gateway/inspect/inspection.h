@@ -135,6 +135,8 @@ step actions_classify;
 
 /* keys.c */
 bool keys_cover_host(const char *host);
+/* Whether a 401 could lead to sending the request again. */
+bool keys_may_change(const struct inspection *in);
 step keys_find, keys_await, keys_reread;
 void keys_apply(struct inspection *in);
 

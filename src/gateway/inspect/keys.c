@@ -176,6 +176,14 @@ void keys_apply(struct inspection *in)
             apply(in, &in->uses[i]);
 }
 
+bool keys_may_change(const struct inspection *in)
+{
+    for (size_t i = 0; i < in->use_count; i++)
+        if (in->uses[i].key->flags & KEY_REREADABLE)
+            return true;
+    return false;
+}
+
 /* AWS answers a key that has lapsed with 400 or 403. */
 static bool is_rejected(const struct inspection *in, const struct key_use *use)
 {

@@ -85,8 +85,13 @@ struct inspection *inspection_new(struct exchange *x)
 static bool count_held(struct inspection *in)
 {
     size_t before = in->held_bytes;
-    in->held_bytes = in->lanes[TO_ORIGIN].input.length + in->lanes[TO_CLIENT].input.length +
-                     in->decoded.length + in->plain.length;
+    size_t body = in->lanes[TO_ORIGIN].input.length;
+    /* A small body counts from when it is announced, so that not too many are chosen to be held. */
+    if (in->whole && !in->lanes[TO_ORIGIN].ended && in->x->request.length <= SMALL_BODY_BYTES &&
+        in->x->request.length > (int64_t)body)
+        body = (size_t)in->x->request.length;
+    in->held_bytes =
+        body + in->lanes[TO_CLIENT].input.length + in->decoded.length + in->plain.length;
     inspector.held_bytes += in->held_bytes - before;
     return in->held_bytes <= before || inspector.held_bytes <= HELD_MAX_BYTES;
 }
@@ -100,9 +105,9 @@ void lane_run(struct lane *lane)
     while (lane->step && *lane->step && (progress = (*lane->step)(in)) == GO_ON)
         lane->step++;
     if (!count_held(in) && progress == WAIT)
-        progress = refuse_as(in, 503, "gateway.memory", "send fewer large requests at once",
-                             "the bodies that the gateway holds would pass %d MiB",
-                             HELD_MAX_BYTES >> 20);
+        progress =
+            refuse_as(in, 503, "gateway.memory", "send fewer large requests at once",
+                      "the bodies that the gateway holds would pass %d MiB", HELD_MAX_BYTES >> 20);
     stop_waiting(lane); /* a step may have led to another run */
     if (progress == WAIT) {
         LIST_INSERT_HEAD(&waiting_lanes, lane, link);
@@ -226,7 +231,7 @@ void lane_send_message(struct lane *lane, enum websocket_opcode opcode, struct c
 void window_take(struct window *window, struct buf *from)
 {
     buf_put(&window->bytes, from->data, from->length);
-    buf_reset(from);
+    buf_free(from);
 }
 
 /* How much to keep back must not depend on whether it resembles a secret: the cell sees what
@@ -260,7 +265,11 @@ void lane_send_window(struct lane *lane, bool all)
         lane_send(lane, cursor_of(window->bytes.data + window->sent, end - window->sent));
     size_t reach = inspector.matcher.reach;
     size_t old = window->bytes.length > reach ? window->bytes.length - reach : 0;
-    buf_drop(&window->bytes, old);
+    if (old) { /* into a buffer of its own size, since a thousand streams may be idle */
+        cleanup_buf struct buf all_bytes = window->bytes;
+        window->bytes = BUF_INIT(all_bytes.max);
+        buf_put(&window->bytes, all_bytes.data + old, all_bytes.length - old);
+    }
     window->sent = end - old;
     window->scanned = window->bytes.length;
 }

@@ -13,7 +13,7 @@
 enum {
     HASH_BITS = 16,
     SLOTS = 1024,
-    TAIL_REACH = 128, /* the bytes that eight symbols may take */
+    TAIL_REACH = 128,                  /* the bytes that eight symbols may take */
     RING_SIZE = 4 * SECRET_MAX_LENGTH, /* a power of two that holds the longest pattern */
     SPECIAL = 'A', /* in `folded`, where no capital is left: take the slow way */
     NO_SYMBOL = -1,

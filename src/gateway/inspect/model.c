@@ -22,10 +22,17 @@ struct sign {
 
 /* The `type` of a tool. */
 static const struct sign tool_types[] = {
-    { "*websearch*", SEARCH },     { "xsearch*", SEARCH },   { "browsersearch*", SEARCH },
-    { "googlesearch*", SEARCH },   { "*webfetch*", FETCH },  { "urlcontext*", FETCH },
-    { "webextractor*", FETCH },    { "mcp", MCP },           { "mcptoolset*", MCP },
-    { "mcpserver*", MCP },         { NULL, 0 },
+    { "*websearch*", SEARCH },
+    { "xsearch*", SEARCH },
+    { "browsersearch*", SEARCH },
+    { "googlesearch*", SEARCH },
+    { "*webfetch*", FETCH },
+    { "urlcontext*", FETCH },
+    { "webextractor*", FETCH },
+    { "mcp", MCP },
+    { "mcptoolset*", MCP },
+    { "mcpserver*", MCP },
+    { NULL, 0 },
 };
 
 /* A member of a tool, or of the container in which the provider runs it. */
@@ -55,23 +62,30 @@ static const struct sign paths[] = {
 };
 
 static const char *const inference_paths[] = {
-    "*/messages", "*/messages/batches", "*/responses", "*/responses/compact",
-    "*/completions", "*/complete", "*/invoke*", "*/converse*",
-    "*generatecontent", "*rawpredict", "*/interactions", "*/api/chat",
-    "*/api/generate", NULL,
+    "*/messages",       "*/messages/batches",
+    "*/responses",      "*/responses/compact",
+    "*/completions",    "*/complete",
+    "*/invoke*",        "*/converse*",
+    "*generatecontent", "*rawpredict",
+    "*/interactions",   "*/api/chat",
+    "*/api/generate",   NULL,
 };
 
 /* Members that hold more of the request. The rest, such as a tool's schema, is the caller's own
  * data, in which any name may occur. */
 static const char *const holders[] = {
-    "messages", "content", "contents", "parts", "input", "output", "system", "source",
-    "imageurl", "videourl", "audiourl", "filedata", "file", "requests", "request", "params",
-    "body", "response", "session", "setup", "item", "items", "toolconfig", "variables",
-    "additionalmodelrequestfields", NULL,
+    "messages", "content",  "contents",   "parts",     "input",
+    "output",   "system",   "source",     "imageurl",  "videourl",
+    "audiourl", "filedata", "file",       "requests",  "request",
+    "params",   "body",     "response",   "session",   "setup",
+    "item",     "items",    "toolconfig", "variables", "additionalmodelrequestfields",
+    NULL,
 };
 
 /* Members whose text the provider fetches. */
-static const char *const addresses[] = { "url", "imageurl", "fileurl", "fileuri", "videourl", NULL };
+static const char *const addresses[] = {
+    "url", "imageurl", "fileurl", "fileuri", "videourl", NULL
+};
 
 static const char *const feature_keys[MODEL_FEATURES] = {
     "model.web_search",
@@ -163,7 +177,8 @@ struct survey {
     bool keeps_tools;
 };
 
-static struct survey survey(const struct walk *walk, struct cursor object, bool is_block, unsigned depth)
+static struct survey survey(const struct walk *walk, struct cursor object, bool is_block,
+                            unsigned depth)
 {
     struct survey found = { 0 };
     size_t types = 0;
@@ -202,7 +217,8 @@ static unsigned refused_features(const char *key, struct cursor value, const str
         return ANY; /* stored with the provider, together with its tools */
     if (streq(key, "networkpolicy") && span_type(value) == '{')
         return FETCH;
-    return depth > 0 && !found->is_call && is_one_of(addresses, key) && is_remote(value) ? FETCH : 0;
+    return depth > 0 && !found->is_call && is_one_of(addresses, key) && is_remote(value) ? FETCH
+                                                                                         : 0;
 }
 
 static bool drops_member(const struct walk *walk, const char *key, struct cursor value,
@@ -250,7 +266,8 @@ static void walk_array(const struct walk *walk, struct cursor array, const char 
     put_mark(walk, "]");
 }
 
-static void walk_object(const struct walk *walk, struct cursor object, bool is_block, unsigned depth)
+static void walk_object(const struct walk *walk, struct cursor object, bool is_block,
+                        unsigned depth)
 {
     struct survey found = survey(walk, object, is_block, depth);
     const char *separator = "";

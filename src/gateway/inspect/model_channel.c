@@ -66,7 +66,8 @@ enum progress channel_check_path(struct inspection *in)
     return GO_ON;
 }
 
-/* Whether a lenient server might read it as a JSON object: after a byte-order mark, or as UTF-16. */
+/* Whether a lenient server might read it as a JSON object: after a byte-order mark, or as UTF-16.
+ */
 static bool resembles_json(struct cursor text)
 {
     uint8_t byte;

@@ -71,7 +71,7 @@ static bool decode(struct inspection *in)
                   (!lane->ended || decoder_is_complete(in->decoder));
     else
         buf_put(&in->plain, lane->input.data, lane->input.length);
-    buf_reset(&lane->input);
+    buf_free(&lane->input);
     return decoded && !in->plain.overflow;
 }
 

@@ -114,9 +114,9 @@ static const char *needs_whole_body(const struct inspection *in)
 static bool is_worth_holding(const struct inspection *in)
 {
     int64_t length = in->x->request.length;
-    return length == 0 || (length > 0 && length <= SMALL_BODY_BYTES &&
-                           inspector.held_bytes < SMALL_HELD_BYTES &&
-                           (tripwire_is_armed() || in->use_count > 0));
+    return length == 0 ||
+           (length > 0 && length <= SMALL_BODY_BYTES && inspector.held_bytes < SMALL_HELD_BYTES &&
+            (tripwire_is_armed() || keys_may_change(in)));
 }
 
 static enum progress collect(struct inspection *in)
@@ -267,7 +267,7 @@ static enum progress send_head(struct inspection *in)
     reply_prepare(in);
     if (in->whole || in->x->request.upgrade) {
         request_send_whole(in);
-        if (in->use_count == 0)
+        if (!keys_may_change(in))
             buf_free(&lane->input);
         return STOP;
     }

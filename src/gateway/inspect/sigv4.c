@@ -166,7 +166,8 @@ static void list_signed(const struct request_head *head, const struct sigv4 *cla
 static void put_signature(const struct sigv4 *claim, const char *secret, const char *text,
                           struct buf *out)
 {
-    const char *const chain[] = { claim->date, claim->region, claim->service, "aws4_request", text };
+    const char *const chain[] = { claim->date, claim->region, claim->service, "aws4_request",
+                                  text };
     cleanup_buf struct buf key = BUF_INIT(MAX_CANONICAL);
     buf_printf(&key, "AWS4%s", secret);
     for (size_t i = 0; i < ARRAY_SIZE(chain); i++) {

@@ -97,8 +97,9 @@ static int on_secret(void *context, struct message *message, struct error *err)
     struct secret *secret = ARRAY_PUSH(inspector.secrets, inspector.secret_count);
     uint8_t kind;
     (void)context;
-    if (!cursor_get_u8(in, &kind) || kind > SECRET_HIDDEN || !cursor_dup_string(in, &secret->name) ||
-        !cursor_dup_string(in, &secret->value) || !cursor_dup_string(in, &secret->placeholder))
+    if (!cursor_get_u8(in, &kind) || kind > SECRET_HIDDEN ||
+        !cursor_dup_string(in, &secret->name) || !cursor_dup_string(in, &secret->value) ||
+        !cursor_dup_string(in, &secret->placeholder))
         return malformed(err);
     secret->kind = kind;
     matcher_add(&inspector.matcher, secret->value, inspector.secret_count - 1);
@@ -160,7 +161,8 @@ static void on_posted(void *context, int status, struct cursor body, const char 
     cleanup_buf struct buf message = BUF_INIT(CHANNEL_MAX_BODY);
     buf_put_u64(&message, *id);
     for (struct cursor piece;
-         body.left && cursor_get_part(&body, body.left < POST_PIECE ? body.left : POST_PIECE, &piece);
+         body.left &&
+         cursor_get_part(&body, body.left < POST_PIECE ? body.left : POST_PIECE, &piece);
          buf_truncate(&message, sizeof *id)) {
         buf_put(&message, piece.at, piece.left);
         outbox_send(&inspector.outbox, INSPECT_POST_PART, &message);

@@ -211,11 +211,13 @@ enum progress tools_filter_reply(struct inspection *in)
     struct cursor rest = buf_cursor(&in->plain);
     enum progress progress = GO_ON;
     size_t done = 0;
-    for (struct cursor unit; progress == GO_ON && cursor_get_part(&rest, unit_length(in, rest), &unit) &&
-                             unit.left;)
+    for (struct cursor unit;
+         progress == GO_ON && cursor_get_part(&rest, unit_length(in, rest), &unit) && unit.left;)
         if ((progress = filter_unit(in, unit)) == GO_ON)
             done += unit.left;
-    if (done)
+    if (done == in->plain.length)
+        buf_free(&in->plain);
+    else if (done)
         buf_drop(&in->plain, done);
     return progress;
 }
