@@ -236,8 +236,7 @@ static void skip_to_token(struct walk *walk)
 }
 
 /* The text is known to be valid, and jansson keeps members in the order written. */
-static void note_spans(struct walk *walk, json_t *value,
-                       struct slot slot) /* NOLINT(misc-no-recursion): depth is bounded */
+static void note_spans(struct walk *walk, json_t *value, struct slot slot)
 {
     struct jsonc_span *span = xcalloc(1, sizeof *span);
     map_insert(&walk->document->spans, &slot, sizeof slot)->value = span;

@@ -7,7 +7,7 @@
 enum value_tag { TAG_STRING, TAG_OBJECT, TAG_ARRAY, TAG_OTHER };
 
 /* Not as JSON text, because a path need not be valid UTF-8. */
-static void pack_value(json_t *value, struct buf *out) /* NOLINT(misc-no-recursion) */
+static void pack_value(json_t *value, struct buf *out)
 {
     if (json_is_string(value)) {
         buf_put_u8(out, TAG_STRING);
@@ -28,7 +28,7 @@ static void pack_value(json_t *value, struct buf *out) /* NOLINT(misc-no-recursi
     }
 }
 
-static json_t *unpack_value(struct cursor *in, unsigned depth) /* NOLINT(misc-no-recursion) */
+static json_t *unpack_value(struct cursor *in, unsigned depth)
 {
     uint8_t tag = 0;
     cleanup_free char *text = NULL;

@@ -160,7 +160,7 @@ static void add_to_list(struct policy *policy, struct policy_rule *rule)
         list->items = array_grow(NULL, 0, sizeof(struct policy_rule *));
     list->items = array_grow(list->items, list->count + 1, sizeof(struct policy_rule *));
     list->items[list->count++] = rule;
-    place->value = (void *)(uintptr_t)list->count; /* NOLINT(performance-no-int-to-ptr) */
+    place->value = (void *)(uintptr_t)list->count;
     if (rule->key->type == TYPE_PATTERN)
         path_index_add(policy, list, rule);
     if (rule->net)

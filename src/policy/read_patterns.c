@@ -50,6 +50,19 @@ int read_path(struct reader *reader, struct policy_rule *rule)
     return 0;
 }
 
+/* Pasted text may carry these, and they look like a space or like nothing. */
+static const char *odd_space(const char *text)
+{
+    bool found = strstr(text, "\u00a0") || strstr(text, "\u200b") || strstr(text, "\ufeff");
+    return found ? "it holds a no-break or invisible space; type it again" : NULL;
+}
+
+static const char *wildcard_problem(const char *text)
+{
+    const char *problem = odd_space(text);
+    return problem ? problem : glob_problem(text);
+}
+
 static const char *pattern_problem(const char *text)
 {
     if (*text == '!')
@@ -62,7 +75,7 @@ static const char *pattern_problem(const char *text)
         ends_with(text, "/.."))
         return "it holds '..'; write an absolute path";
     const char *problem = start_problem(text);
-    return problem ? problem : glob_problem(text);
+    return problem ? problem : wildcard_problem(text);
 }
 
 int read_pattern(struct reader *reader, struct policy_rule *rule)
@@ -125,7 +138,8 @@ int read_command(struct reader *reader, struct policy_rule *rule)
     const char *text = read_text(reader, rule->json, "a command such as \"git push\"");
     if (!text)
         return -1;
-    const char *problem = split_words(text, &rule->words);
+    const char *problem = odd_space(text);
+    problem = problem ? problem : split_words(text, &rule->words);
     problem = problem ? problem : command_problem(&rule->words);
     return problem ? never_matches(reader, text, problem) : 0;
 }
@@ -137,6 +151,6 @@ int read_tool(struct reader *reader, struct policy_rule *rule)
         return -1;
     if (!strpbrk(text, "/*") || *text == '/' || ends_with(text, "/"))
         return never_matches(reader, text, "write 'SERVER/TOOL', or 'SERVER/*' for all its tools");
-    const char *problem = glob_problem(text);
+    const char *problem = wildcard_problem(text);
     return problem ? never_matches(reader, text, problem) : 0;
 }

@@ -47,7 +47,7 @@ json_t *json_of_strv(const struct strv *list)
     return array;
 }
 
-static json_t *printable_copy(json_t *value) /* NOLINT(misc-no-recursion): depth is bounded */
+static json_t *printable_copy(json_t *value)
 {
     if (json_is_string(value))
         return json_of_text(json_string_value(value));

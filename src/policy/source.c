@@ -61,7 +61,6 @@ static int refuse_dotted(struct reader *reader, const char *member)
                       member, member + length + 1);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than the table's names */
 static int walk_section(struct walk *walk, const char *section, json_t *object)
 {
     struct reader *reader = &walk->reader;

@@ -192,6 +192,7 @@ TEST(errors_name_the_place_and_the_cause)
         { "{\"files\": {\"read\": [\"~/a/**\"]}}", "plain path" },
         { "{\"commands\": {\"deny\": [\"Bash(git push:*)\"]}}", "can never match" },
         { "{\"commands\": {\"deny\": [\"curl | sh\"]}}", "can never match" },
+        { "{\"commands\": {\"deny\": [\"git\u00a0push\"]}}", "no-break" },
         { "{\"tools\": {\"deny\": [\"github\"]}}", "can never match" },
         { "{\"limits\": {\"memory\": \"8 gigs\"}}", "is not a size" },
         { "{\"limits\": {\"time\": \"1h30\"}}", "is not a duration" },
