@@ -137,7 +137,8 @@ static char *find_token(const struct setup *setup)
     json_t *config = member(setup->documents, "account");
     const char *host = member_text(config, "lastLoggedInUser", "host");
     const char *user = member_text(config, "lastLoggedInUser", "login");
-    if (host && user) {
+    const char *github = github_host(setup, config);
+    if (host && user && starts_with(host, "https://") && streq(host + strlen("https://"), github)) {
         cleanup_free char *account = xasprintf("%s:%s", host, user);
         const char *stored = member_text(config, "authTokens", account, "token");
         char *token =
@@ -148,8 +149,8 @@ static char *find_token(const struct setup *setup)
         if (token)
             return token;
     }
-    return ask_program(setup, (const char *[]){ "gh", "auth", "token", "--hostname",
-                                                github_host(setup, config), NULL });
+    return ask_program(setup,
+                       (const char *[]){ "gh", "auth", "token", "--hostname", github, NULL });
 }
 
 static void furnish_login(struct setup *setup)

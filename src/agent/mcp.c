@@ -145,7 +145,8 @@ void mcp_survey(struct setup *setup, json_t *servers, bool tainted)
         if (!setup->launch)
             continue;
         cleanup_free char *what = xasprintf("the MCP server '%s'", name);
-        if (member_text(server, "command"))
+        /* Advice on what to open must not come from a cell. */
+        if (member_text(server, "command") && !tainted)
             fit_stdio_server(setup, what, server);
         setup_scrub(setup, server, what);
     }

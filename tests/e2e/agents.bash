@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034 # The tests use these variables.
 # The real agents, and the mock of their vendors (tests/model) that they talk to.
 
 VENDOR_HOSTS=(
@@ -14,12 +15,14 @@ FINAL_WORDS='The script is finished.'
 # Starts the mock, pins the vendors' names to it, and gives the user one key for each agent.
 agents_setup() {
     common_setup
+    # With a remote at GitHub, agents try more.
+    git remote add origin https://github.com/acme/app.git
     MODEL=$SCRATCH/model
     mkdir "$MODEL"
     model_certificate
     printf '%s\n' "$CLAUDE_KEY" "$CODEX_KEY" "$COPILOT_KEY" >"$MODEL/keys"
     touch "$MODEL/refresh-tokens" "$MODEL/requests.jsonl"
-    script
+    echo '[]' >"$MODEL/script.json"
     start python3 /mnt/source/tests/model/server.py "$MODEL"
     eventually test -e "$MODEL/ready"
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # once
 # Tools that run on the vendor's side are taken from the real agents, which still work.
+# shellcheck disable=SC2034 # The helpers read $MORE.
 
 load common
 load agents

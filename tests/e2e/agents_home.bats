@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # once
 # What carries over from the host: conversations, settings and MCP servers, but no token.
+# shellcheck disable=SC2034 # The helpers read $MORE.
 
 load common
 load agents
@@ -95,6 +96,22 @@ conversation_carries_over() {
     has "$output" MY_PASSWORD
     dump_lacks "$TOKEN" hunter2 /home/elsewhere
     grep -aq kept-value dump
+}
+
+@test "a key from the settings is in neither the shown policy nor the record" {
+    echo "{\"env\": {\"ANTHROPIC_AUTH_TOKEN\": \"$TOKEN\"}}" >~/.claude/settings.json
+    run -0 riegel policy show --json --preset claude
+    has "$output" ANTHROPIC_AUTH_TOKEN
+    lacks "$output$(riegel policy show --preset claude)" "$TOKEN"
+    as_agent claude true
+    run -1 grep -r "$TOKEN" ~/.local/state/riegel
+}
+
+@test "a ledger from a newer riegel is refused by name" {
+    as_agent claude true
+    echo '{"format": 2}' >"$(riegel home path)/../agents/claude.json"
+    run -125 as_agent claude true
+    has "$output" 'has format 2'
 }
 
 @test "links that a cell left in the private home lead the next launch nowhere" {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # once
 # The real agents do honest work in a cell, with no policy but the test's own pins and CA.
+# shellcheck disable=SC2034 # The helpers read $MORE.
 
 load common
 load agents

@@ -70,7 +70,8 @@ def chat_completion(turn, model):
     message = dict(role="assistant", content=turn.text)
     if turn.tool:
         function = dict(name=turn.tool, arguments=json.dumps(turn.arguments))
-        message["tool_calls"] = [dict(index=0, id=fresh("call"), type="function", function=function)]
+        call = dict(index=0, id=fresh("call"), type="function", function=function)
+        message["tool_calls"] = [call]
     choice = dict(index=0, message=message, finish_reason="tool_calls" if turn.tool else "stop")
     return dict(
         id=fresh("chatcmpl"), object="chat.completion", created=1, model=model, choices=[choice],
