@@ -74,6 +74,10 @@ void etc_add_files(struct cell_plan *plan, const struct places *places)
     add_resolver(plan);
     if (getuid() != 0)
         adopt_ssh_settings(plan);
+    /* Chromium's own sandbox needs namespaces, and without them it refuses to start. */
+    if (access("/etc/chromium.d", F_OK) == 0)
+        add_text(plan, "/etc/chromium.d/riegel",
+                 "CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS --no-sandbox\"\n");
     /* A login shell resets PATH, and the private home has no profile that would restore it. */
     const char *search = cell_plan_getenv(plan, "PATH");
     cleanup_free char *quoted = text_shell_word(search ? search : "");

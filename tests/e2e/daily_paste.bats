@@ -2,6 +2,7 @@
 # Only the user's own paste hands the cell an image or a file. A script stands in for the agent: it
 # runs $BEFORE, then reads each pasted path.
 load common
+load clipboard
 
 setup() {
     common_setup
@@ -35,16 +36,8 @@ drop() {
     terminal paste-buffer -p
 }
 
-clipboard_holds() {
-    start xclip -quiet -selection clipboard -target "$1" -in "$2" >/dev/null 2>&1
-    eventually bash -c "xclip -selection clipboard -target $1 -out | cmp -s - '$2'"
-}
-
 @test "Ctrl-V hands over the clipboard's image, which the cell cannot read by itself" {
-    start Xvfb -displayfd 4 -nolisten tcp 4>"$SCRATCH/display" 2>/dev/null
-    eventually test -s "$SCRATCH/display"
-    DISPLAY=:$(cat "$SCRATCH/display")
-    export DISPLAY
+    start_display
     clipboard_holds image/png "$HOME/Pictures/a shot.png"
     agent_start 'xclip -selection clipboard -target image/png -out; ls /run/riegel/pasted'
     has "$(terminal_screen)" "Can't open display"
