@@ -289,12 +289,28 @@ static int apply_git(struct transfer *transfer, struct error *err)
     return subject_settle(subject, SUBJECT_GIT_KEY, err);
 }
 
+static void note_left_behind(struct subject *subject, struct outcome *outcome)
+{
+    for (size_t i = 0; i < subject->set.count; i++) {
+        const struct change *change = &subject->set.items[i];
+        struct git_path git = git_path_of(change->root, change->path);
+        bool deleted = streq(path_base(change->path), ".git") && !change->after.mode;
+        bool written = S_ISREG(change->after.mode) && !ends_with(change->path, ".sample") &&
+                       (starts_with(git.name, "hooks/") || streq(path_base(change->path), "config"));
+        if (git.role != GIT_ROLE_OTHER || !(deleted || written) ||
+            !subject_in_shared_git(subject, change))
+            continue;
+        cleanup_free char *path = outcome_path(&subject->host, change->root, change->path);
+        outcome_note(outcome, path, "not applied: a git folder takes only commits from a staged run");
+    }
+}
+
 int apply_staged_git(struct subject *subject, const struct request *request, struct edit *edit,
                      struct outcome *outcome, struct error *err)
 {
     cleanup_free char *dot_git = path_join(subject->places.workspace, ".git");
-    if (!request->selection.paths.count && subject_git_change(subject, true, "config"))
-        outcome_note(outcome, "git's config", "a staged run's changes to it are not applied");
+    if (!request->selection.paths.count)
+        note_left_behind(subject, outcome);
     if (!subject_git_is_waiting(subject) || !selection_has(&request->selection, dot_git))
         return 0;
     struct transfer transfer = { subject, request->dry_run, edit, outcome,

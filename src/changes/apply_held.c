@@ -161,7 +161,8 @@ int discard_held(const struct places *places, const char *run_id, const struct r
         if (!request->dry_run &&
             ((edit && keep_copy(held, entry, edit, err) < 0) || held_drop(held, entry->path, err) < 0))
             return -1;
-        outcome_change(outcome, "drop", shown(places, entry), NULL);
+        outcome_change(outcome, "drop", shown(places, entry),
+                       edit && entry->change != HELD_DELETED ? "a copy stays in the undo's record" : NULL);
     }
     return 0;
 }

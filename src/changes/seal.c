@@ -151,11 +151,10 @@ static bool is_unchanged(struct sealing *sealing, const struct change *change, b
     struct file_version now;
     if (!change_same_stamp(&before->state, &change->after))
         return false;
-    if (!change->after.mode)
-        return true;
-    if (before->state.modified.tv_sec != change->after.modified.tv_sec ||
-        before->state.modified.tv_nsec != change->after.modified.tv_nsec ||
-        before->state.gid != change->after.gid ||
+    /* A folder is listed for its times, which restoring a file in it will change. */
+    if (!change->after.mode || S_ISDIR(change->after.mode))
+        return !change->after.mode;
+    if (before->state.gid != change->after.gid ||
         tree_version(sealing->host, change->root, change->path, &now, &sealing->space) < 0 ||
         !same_bytes(before->link_text, now.link_text) || !same_bytes(before->xattrs, now.xattrs))
         return false;

@@ -324,8 +324,7 @@ bool subject_in_own_git(const struct subject *subject, enum journal_root root, c
     return root == JOURNAL_GIT || (git_dir && path_within(path, inside ? inside : ".git"));
 }
 
-/* Whether it lies in a git folder that the host has too, and that is thus not written as files. */
-static bool in_shared_git(const struct subject *subject, const struct change *change)
+bool subject_in_shared_git(const struct subject *subject, const struct change *change)
 {
     if (subject_in_own_git(subject, change->root, change->path))
         return true;
@@ -344,7 +343,7 @@ static bool in_shared_git(const struct subject *subject, const struct change *ch
 bool subject_is_waiting(const struct subject *subject, const struct change *change)
 {
     cleanup_free char *key = tree_key(change->root, change->path);
-    return subject->staged && !map_has(&subject->settled, key) && !in_shared_git(subject, change);
+    return subject->staged && !map_has(&subject->settled, key) && !subject_in_shared_git(subject, change);
 }
 
 bool subject_git_is_waiting(const struct subject *subject)

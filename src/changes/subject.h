@@ -55,7 +55,8 @@ const struct change *subject_git_change(const struct subject *subject, bool comm
 /* Whether a path lies in the workspace's own git folder. */
 bool subject_in_own_git(const struct subject *subject, enum journal_root root, const char *path);
 
-/* Staged runs. */
+/* Staged runs. A git folder that the host has too is never written as files. */
+bool subject_in_shared_git(const struct subject *subject, const struct change *change);
 bool subject_is_waiting(const struct subject *subject, const struct change *change);
 bool subject_git_is_waiting(const struct subject *subject);
 size_t subject_count_waiting(const struct subject *subject);

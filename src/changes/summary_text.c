@@ -125,7 +125,7 @@ static void add_next(struct strv *lines, const json_t *summary)
         strv_push(lines, xasprintf("next: %s", joined));
 }
 
-void summary_lines(const json_t *summary, struct strv *lines)
+void summary_lines(struct subject *subject, const json_t *summary, struct strv *lines)
 {
     cleanup_free char *changes = changes_text(summary);
     cleanup_free char *denied = xasprintf("denied %lld time%s", number(summary, "denials"),
@@ -135,6 +135,8 @@ void summary_lines(const json_t *summary, struct strv *lines)
                                store_get_text(summary, "id"),
                                number(summary, "staged") ? "staged, not yet on the host: " : "", changes));
     add_list(lines, "held, not yet on the host", summary, "held", plain_item);
+    if (json_array_size(json_object_get(summary, "held")))
+        summary_warn_about_head(subject, lines);
     if (others)
         strv_push(lines, xasprintf("still held from other runs: %lld file%s", others, plural(others)));
     add_list(lines, "build scripts edited", summary, "build_scripts", plain_item);

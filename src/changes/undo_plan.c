@@ -26,13 +26,31 @@ static bool stays_in_place(const struct change *change)
            streq(change->source, change->path);
 }
 
+/* `git status` rewrites the index, also after an undo. */
+static bool is_refreshed_index(struct subject *subject, const struct change *change,
+                               const struct file_state *now)
+{
+    if (git_path_of(change->root, change->path).role != GIT_ROLE_INDEX || !S_ISREG(now->mode) ||
+        !S_ISREG(change->before.state.mode) || change_same_stamp(now, &change->after))
+        return false;
+    cleanup_fd int old_fd = subject_open_before(subject, change);
+    cleanup_fd int now_fd = tree_open_file(&subject->host, change->root, change->path);
+    uint64_t fingerprint = git_index_fingerprint(now_fd);
+    return fingerprint && fingerprint == git_index_fingerprint(old_fd);
+}
+
+static bool same_time(const struct file_state *a, const struct file_state *b)
+{
+    return a->modified.tv_sec == b->modified.tv_sec && a->modified.tv_nsec == b->modified.tv_nsec;
+}
+
 static bool is_as_before(struct subject *subject, const struct change *change,
                          const struct file_state *now)
 {
     cleanup_buf struct buf space = BUF_INIT(COPY_XATTRS_MAX);
     struct file_version version;
     if (!change_same_stamp(now, &change->before.state))
-        return false;
+        return is_refreshed_index(subject, change, now);
     if (!now->mode || !change_same_stamp(now, &change->after))
         return true;
     /* The run left the same stamp, so only a closer look can tell. */
@@ -92,8 +110,8 @@ static int plan_change(struct undo_plan *plan, const struct change *change, stru
     if (S_ISDIR(change->before.state.mode) && S_ISDIR(now.mode)) {
         plan_folder(plan, change, step);
         /* Times alone are set back only if nothing has happened there since. */
-        plan->only_folder_times |= step->action == UNDO_FOLDER &&
-                                   !memcmp(&now.modified, &change->after.modified, sizeof now.modified);
+        plan->only_folder_times |= step->action == UNDO_FOLDER && same_time(&now, &change->after) &&
+                                   !same_time(&now, &change->before.state);
     } else if (is_as_before(subject, change, &now)) {
         step->action = UNDO_ALREADY;
     } else if (is_as_left(subject, change, &now) || plan->request->force) {

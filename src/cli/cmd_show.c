@@ -30,8 +30,7 @@ static void print_summary(struct subject *subject, const json_t *summary)
     print_field("ended", ended);
     print_field("record", info->path);
     putchar('\n');
-    summary_lines(summary, &lines);
-    summary_warn_about_head(subject, &lines);
+    summary_lines(subject, summary, &lines);
     for (size_t i = 0; i < lines.count; i++) {
         cleanup_free char *escaped = text_escape(lines.items[i]);
         puts(escaped);

@@ -95,8 +95,7 @@ static int say_summary(struct run *run, struct subject *subject, struct error *e
     cleanup_json json_t *summary = summary_of(subject, record_totals(run->record), err);
     if (!summary)
         return -1;
-    summary_lines(summary, &lines);
-    summary_warn_about_head(subject, &lines);
+    summary_lines(subject, summary, &lines);
     for (size_t i = 0; i < lines.count; i++)
         say("%s", lines.items[i]);
     return 0;

@@ -240,7 +240,7 @@ int journal_before_link(struct journal *journal, const struct journal_place *fro
         return -1;
     /* Saved now, the file needs no private copy later, and its two names stay one file. */
     if (from && !S_ISDIR(state.mode) && state.links == 1 &&
-        keep(journal, from, &state, COVER_CONTENT) < 0)
+        (keep_parent(journal, from) < 0 || keep(journal, from, &state, COVER_CONTENT) < 0))
         return -1;
     journal->linking = true;
     return begin_create(journal, to);
@@ -323,7 +323,9 @@ static int before_change(struct journal *journal, const struct journal_place *pl
     if (S_ISREG(state.mode) && !as_owner &&
         faccessat(place->dir_fd, place->name, W_OK, AT_EACCESS) < 0)
         return wanted == COVER_CONTENT ? -1 : refuse(EPERM);
-    if (keep(journal, place, &state, wanted) < 0)
+    /* An undo replaces the file, and must then be able to set its folder's time back. */
+    if ((!S_ISDIR(state.mode) && keep_parent(journal, place) < 0) ||
+        keep(journal, place, &state, wanted) < 0)
         return -1;
     return S_ISREG(state.mode) && state.links > 1 ? make_private(journal, place, &state, wanted) : 0;
 }

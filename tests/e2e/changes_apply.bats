@@ -1,0 +1,169 @@
+#!/usr/bin/env bats
+# apply and discard: held names, and staged runs.
+
+load common
+load changes/helpers
+
+staged() { cell --mode staged "$@"; }
+
+@test "held files reach the host with apply, and undo takes them back" {
+    mkdir .vscode && echo old >.vscode/tasks.json && echo old >.envrc
+    run -0 cell 'echo new | tee .vscode/tasks.json .mcp.json; rm .envrc'
+    has "$output" 'held, not yet on the host: .envrc, .mcp.json, .vscode/tasks.json'
+    has "$(riegel diff)" '+new'
+    riegel apply --dry-run
+    same "$(cat .vscode/tasks.json .envrc)" $'old\nold'
+    riegel apply -- .mcp.json
+    same "$(cat .mcp.json .vscode/tasks.json)" $'new\nold'
+    riegel apply
+    [[ $(cat .vscode/tasks.json) == new && ! -e .envrc ]]
+    same "$(riegel apply)" 'Nothing to apply.'
+    riegel undo "$(field .id)"
+    [[ $(cat .vscode/tasks.json .envrc) == $'old\nold' && ! -e .mcp.json ]]
+}
+
+@test "discard and undo drop what is held, for later runs too" {
+    cell 'echo 1 >.mcp.json'
+    same "$(cell 'cat .mcp.json')" 1
+    riegel discard
+    run -1 cell 'cat .mcp.json'
+    cell 'echo 2 >.mcp.json'
+    riegel undo
+    same "$(cat "$(record_of "$(latest)")/dropped/.mcp.json.held")" 2
+    run -1 cell 'cat .mcp.json'
+}
+
+@test "a held file that the host has changed too is a conflict" {
+    echo old >.mcp.json
+    cell 'echo cell >.mcp.json'
+    echo user >.mcp.json
+    run -1 riegel apply
+    same "$(cat .mcp.json)" user
+    riegel apply --force
+    same "$(cat .mcp.json)" cell
+}
+
+@test "an agent's local settings are applied only by name" {
+    run -0 cell 'mkdir .claude; echo {} >.claude/settings.local.json'
+    same "$output" ''
+    riegel apply
+    [[ ! -e .claude/settings.local.json ]]
+    riegel apply -- .claude/settings.local.json
+    [[ -s .claude/settings.local.json ]]
+}
+
+@test "on a terminal a run ends by showing what is held and offering to apply it" {
+    terminal_start "riegel run -- sh -c 'echo first >.mcp.json; git add -A; git commit -qm x'
+                    riegel run -- sh -c 'echo second >.envrc'"
+    terminal_shows 'apply these held changes to the host? [y/N]'
+    terminal_has '+first'
+    terminal_has '.mcp.json differs from HEAD'
+    terminal_keys Enter
+    terminal_shows '+second'
+    asked_twice() { [[ $(terminal_screen | grep -c 'y/N') == 2 ]]; }
+    eventually asked_twice
+    terminal_keys y Enter
+    terminal_shows '[exit 0]'
+    [[ ! -e .mcp.json && $(cat .envrc) == second ]]
+}
+
+@test "staged: the host is untouched until apply, and then has what the cell had" {
+    for seed in $(seq "${SEEDS:-3}"); do
+        echo "seed $seed"
+        WS=$HOME/tree$seed
+        mkdir "$WS" && cd "$WS"
+        shuffle "start$seed" 250 no-links
+        chmod -R u+rwX .
+        remember
+        contents() { sed -E "s/^(.*) \['(0o[0-7]+)', [0-9]+, (\[[^]]*\](, )?)?('[^']*')?.*/\1 \2 \5/"; }
+        staged -q --read "$HELPERS" "python3 -IS $HELPERS/shuffle.py $seed 300 && python3 -IS $HELPERS/snapshot.py ." |
+            contents >"$SCRATCH/inside"
+        as_remembered
+        riegel apply >/dev/null
+        snapshot | contents | diff "$SCRATCH/inside" -
+        riegel undo >/dev/null
+        as_remembered
+    done
+}
+
+@test "staged: text that both sides changed is merged, and a true conflict is not written" {
+    seq 9 | tee after during clash deleted >/dev/null && commit_all
+    echo 0 >>after
+    pause_between 'sed -i s/1/cell/ after during clash; rm deleted' true --mode staged
+    sed -i s/8/host/ during
+    resume
+    sed -i s/8/host/ after deleted
+    sed -i s/1/host/ clash
+    run -1 riegel apply
+    has "$output" 'conflict  clash: both sides changed the same lines'
+    has "$output" 'conflict  deleted'
+    same "$(xargs <after)" 'cell 2 3 4 5 6 7 host 9 0'
+    same "$(xargs <during)" 'cell 2 3 4 5 6 7 host 9'
+    same "$(xargs <clash)" 'host 2 3 4 5 6 7 8 9'
+    riegel discard -- deleted
+    riegel apply --force
+    [[ $(head -1 clash) == cell && -f deleted ]]
+}
+
+@test "staged: several runs work at once, and each is applied or discarded by itself" {
+    seq 9 >file && commit_all
+    pause_between 'sed -i s/1/one/ file' true --mode staged --name one
+    staged --name two 'sed -i s/9/two/ file'
+    staged --name three 'rm file'
+    riegel apply two
+    resume
+    run -2 riegel apply
+    has "$output" '2 staged runs are waiting'
+    riegel discard three
+    riegel apply
+    same "$(xargs <file)" 'one 2 3 4 5 6 7 8 two'
+}
+
+@test "staged: commits are fast-forwarded, or kept aside if the host has moved" {
+    staged --name ahead 'echo 1 >a; git add a; git commit -qm ahead; git tag v1; git gc -q'
+    staged --name behind 'echo 2 >b; git add b; git commit -qm behind'
+    echo mine >staged-by-user && git add staged-by-user
+    riegel apply ahead
+    same "$(git log -1 --format=%s v1 && git log -1 --format=%s && git status --porcelain)" $'ahead\nahead\nA  staged-by-user'
+    run -0 riegel apply behind
+    id=$(field .id behind)
+    has "$output" "refs/riegel/$id/heads/main"
+    same "$(git log -1 --format=%s main && git log -1 --format=%s "refs/riegel/$id/heads/main")" $'ahead\nbehind'
+    git fsck
+}
+
+@test "staged: a new branch in a linked worktree is applied with HEAD and the index" {
+    git worktree add -q ../tree && cd ../tree
+    staged 'git switch -qc topic; echo 1 >a; git add a; git commit -qm work'
+    run -128 git rev-parse --verify topic
+    riegel apply
+    same "$(git status -sb && git log -1 --format=%s)" $'## topic\nwork'
+    git fsck
+}
+
+@test "staged: refused names and git's settings never reach the host" {
+    staged --set workspace.protect=deploy 'mkdir .riegel deploy; echo x | tee .riegel/policy.json deploy/x plain .git/hooks/pre-commit
+        git config core.fsmonitor evil; git init -q sub; git -C sub config core.pager evil; echo x >sub/.git/hooks/pre-push
+        mkdir -p bare/objects bare/refs bare/hooks; cp .git/HEAD .git/config bare; echo x >bare/hooks/update'
+    run -1 riegel apply --force
+    [[ -f plain && -f sub/.git/HEAD ]]
+    same "$(ls -d .riegel/* deploy/* .git/hooks/pre-commit sub/.git/hooks/pre-push bare/hooks/update 2>/dev/null)" ''
+    run -1 grep -r evil .
+}
+
+@test "staged: apply does not complete a git folder around an earlier cell's config" {
+    cell 'mkdir bare; printf "[core]\nfsmonitor = evil\n" >bare/config'
+    staged 'mkdir bare/objects bare/refs; cp .git/HEAD bare'
+    run -1 riegel apply --force
+    [[ ! -e bare/HEAD ]]
+}
+
+@test "staged: no symlink steers apply out of the workspace" {
+    mkdir dir "$HOME/outside" && touch dir/old "$HOME/outside/old"
+    staged --name files 'echo x >dir/new; rm dir/old'
+    staged --name link "rm -r dir; ln -s $HOME/outside dir"
+    riegel apply link
+    [[ -L dir ]]
+    run -1 riegel apply files --force
+    same "$(ls "$HOME/outside")" old
+}

@@ -1,0 +1,206 @@
+#!/usr/bin/env bats
+# Undo of files: what comes back, and what counts as a conflict.
+
+load common
+load changes/helpers
+
+@test "after rm -rf of everything, .git included, undo gives back an identical tree" {
+    mkdir -p src/deep build/empty .vscode
+    echo build >.gitignore
+    echo code >src/deep/main.c
+    echo '{}' >.vscode/tasks.json
+    echo ignored >build/out
+    ln src/deep/main.c src/twin.c
+    ln -s deep/main.c src/link
+    commit_all
+    git pack-refs --all
+    mkfifo build/pipe
+    chmod 751 src/deep
+    remember
+    cell 'rm -rf .[!.]* *'
+    [[ ! -e .git && ! -e src ]]
+    riegel undo
+    as_remembered
+    git fsck --strict
+    same "$(cell 'cat .vscode/tasks.json')" '{}'
+}
+
+@test "random operations are undone, the undo is undone, and repeating either changes nothing" {
+    for seed in $(seq "${SEEDS:-6}"); do
+        echo "seed $seed"
+        WS=$HOME/tree$seed
+        mkdir "$WS" && cd "$WS"
+        shuffle "start$seed" 250 no-links
+        remember
+        shuffle_in_cell "$seed" $((seed % 3 * 150 + 40))
+        snapshot | sed "s/, '[^']*'\]$//" >"$SCRATCH/left"
+        id=$(riegel undo --json | jq -er 'select(.conflicts == []).id')
+        as_remembered
+        same "$(riegel undo)" 'Nothing to undo.'
+        riegel undo "$id" >/dev/null
+        snapshot | sed "s/, '[^']*'\]$//" | diff "$SCRATCH/left" -
+        riegel undo >/dev/null
+        as_remembered
+    done
+}
+
+@test "runs are undone one after the other" {
+    mkdir old && echo 1 >old/file
+    remember
+    cell --name first 'mv old new; echo 2 >>README'
+    cell --name second 'echo 3 >>new/file; mv new newer; echo 4 >>README'
+    run -1 riegel undo first --dry-run
+    riegel undo second
+    riegel undo first
+    as_remembered
+}
+
+@test "a file changed after the run is named and kept, unless forced, and even that can be undone" {
+    echo one >other
+    cell 'echo agent >README; echo agent >other; echo agent >new'
+    echo user >README
+    echo user >new
+    run -1 riegel undo
+    has "$output" 'conflict  README: changed after the run'
+    has "$output" 'conflict  new'
+    same "$(cat README new other)" $'user\nuser\none'
+    riegel undo --force
+    [[ $(cat README) == hello && ! -e new ]]
+    riegel undo "$(latest)"
+    same "$(cat README new)" $'user\nuser'
+}
+
+@test "a dry run lists the changes and makes none" {
+    cell 'echo more >>README; touch new'
+    remember
+    run -0 riegel undo --dry-run
+    has "$output" 'restore   README'
+    has "$output" 'remove    new'
+    as_remembered
+    same "$(riegel runs --json | jq length)" 1
+}
+
+@test "some paths can be undone, from a subfolder too, and the rest later" {
+    mkdir -p src/lib doc
+    echo a >src/lib/a.c && echo b >src/lib/b.h && echo d >doc/d
+    remember
+    cell 'rm -r src; mv doc/d doc/e; echo more >>README'
+    riegel undo -- 'src/*.c'
+    [[ -f src/lib/a.c && ! -e src/lib/b.h && $(wc -l <README) == 2 ]]
+    (cd doc && riegel undo -- e)
+    [[ ! -e doc/e && ! -e doc/d ]]
+    run -2 riegel undo -- nothing
+    has "$output" "no such change: 'nothing'"
+    riegel undo
+    as_remembered
+}
+
+@test "a user who edits beside a run loses nothing for good" {
+    echo 0 >mine && echo 0 >first-mine && echo 0 >first-its && echo 0 >both
+    pause_between 'echo run >first-its; echo run >both' 'echo run >first-mine; echo run >both; rm added'
+    echo user >mine
+    echo user >first-mine
+    echo user >added
+    sed -i s/run/user/ first-its both
+    resume
+    run -1 riegel undo
+    has "$output" 'first-its: also changed from outside the run'
+    same "$(cat mine first-mine first-its both added | uniq -c | xargs)" '5 user'
+}
+
+@test "a folder that the run made stays while the user has a file in it" {
+    cell 'mkdir out; touch out/its'
+    touch out/mine
+    run -0 riegel undo
+    has "$output" 'keep      out'
+    same "$(ls out)" mine
+}
+
+@test "folders and files that shut their owner out are no obstacle" {
+    mkdir -p a/b && echo 1 >a/b/file && echo 2 >secret && chmod 200 secret
+    remember
+    cell 'echo 3 >secret; echo 4 >a/b/file; mkdir -p c/d; touch c/d/e; chmod 0 a/b/file a/b a c/d; chmod 500 c'
+    has "$(riegel diff)" '+4'
+    same "$(stat -c %a a c)" $'0\n500'
+    riegel undo
+    as_remembered
+}
+
+@test "editing a file that is linked from a store leaves the store unchanged" {
+    echo shared >"$HOME/store"
+    for name in written touched deleted; do ln "$HOME/store" $name; done
+    cell 'echo more >>written; chmod +x touched; rm deleted'
+    same "$(cat "$HOME/store") $(stat -c %a "$HOME/store")" 'shared 644'
+    echo changed >"$HOME/store"
+    riegel undo
+    same "$(cat written touched deleted | uniq -c | xargs) $(stat -c %a touched)" '3 shared 644'
+}
+
+@test "undo does not follow a symlink that has taken a folder's place" {
+    mkdir dir "$HOME/outside" && echo old >dir/file
+    cell 'rm dir/file'
+    rmdir dir && ln -s "$HOME/outside" dir
+    run -1 riegel undo
+    same "$(ls "$HOME/outside")" ''
+    riegel undo --force
+    same "$(ls "$HOME/outside")$(cat dir/file)" old
+}
+
+@test "undo does not bring content from a cell to a protected name" {
+    mkdir -p pkg/.vscode node_modules && echo safe >pkg/.vscode/tasks.json && echo safe >pkg/plain
+    cell --name mover 'mv pkg node_modules/pkg'
+    cell --mode direct 'echo evil | tee node_modules/pkg/.vscode/tasks.json node_modules/pkg/plain'
+    run -1 riegel undo mover --force
+    has "$output" 'pkg/.vscode/tasks.json: a protected name'
+    [[ ! -e pkg/.vscode/tasks.json ]]
+    same "$(cat pkg/plain)" evil # control: an ordinary name takes what is there
+}
+
+@test "undo does not complete a git folder around a config that a cell wrote" {
+    mkdir -p bare/objects bare/refs && echo 'ref: refs/heads/main' >bare/HEAD
+    cell --name remover 'rm bare/HEAD'
+    cell --name planter 'printf "[core]\nfsmonitor = evil\n" >bare/config'
+    [[ -s bare/config ]]
+    run -1 riegel undo remover
+    [[ ! -e bare/HEAD ]]
+    riegel undo planter
+    riegel undo remover # control
+    [[ -f bare/HEAD ]]
+}
+
+@test "a run that is still going, or was direct, is refused by name" {
+    pause_between 'touch new' true
+    run -2 riegel undo
+    has "$output" 'still going'
+    has "$(riegel diff --stat)" 'added    new'
+    resume
+    cell --mode direct --name fast 'touch other'
+    run -2 riegel undo fast
+    has "$output" 'direct mode'
+}
+
+@test "undo and diff look at what changed, not at the tree" {
+    mkdir wide && (cd wide && seq 300 | xargs mkdir)
+    cell 'echo more >>README'
+    for command in diff undo; do
+        strace -f -y -o "$SCRATCH/calls" riegel $command
+        grep -q README "$SCRATCH/calls"
+        run -1 grep wide "$SCRATCH/calls"
+    done
+}
+
+@test "memory does not grow with the size of a file" {
+    head -c 150M /dev/zero >big
+    truncate -s 50G sparse
+    limited() { (ulimit -d 60000 && "$@"); }
+    limited riegel run -- sh -c 'echo x >>big; echo x >>sparse'
+    has "$(limited riegel diff)" 'too large to show'
+    limited riegel undo
+    same "$(stat -c %s big sparse)" $'157286400\n53687091200'
+}
+
+@test "twenty thousand changes are undone within a fixed amount of memory each" {
+    cell 'mkdir many; cd many; seq 20000 | xargs touch'
+    (ulimit -d 40000 && riegel undo >/dev/null)
+    [[ ! -e many ]]
+}
