@@ -9,7 +9,7 @@ struct walk {
     struct diff *diff;
     struct subject *subject;
     struct map ignored, tracked;
-    struct map arrivals; /* tree_key of a renamed file's new name -> the change at its old one */
+    struct map arrivals; /* the tree_keys of renamed files' new names */
     /* The folder whose changes are being counted instead of listed. */
     char *folded;
     const char *folded_kind;
@@ -59,13 +59,23 @@ static void try_fold(struct walk *walk, const struct change *change, size_t leng
     walk->folded_kind = kind;
 }
 
-static void fold_if_due(struct walk *walk, const struct change *change)
+/* The length of the outermost ignored folder above the change, or 0. */
+static size_t ignored_above(const struct walk *walk, const struct change *change)
 {
     const char *path = change->path;
     for (const char *slash = path; change->root == JOURNAL_WORKSPACE && (slash = strchr(slash, '/'));
          slash++)
         if (map_find(&walk->ignored, path, (size_t)(slash - path)))
-            try_fold(walk, change, (size_t)(slash - path), "ignored");
+            return (size_t)(slash - path);
+    return 0;
+}
+
+static void fold_if_due(struct walk *walk, const struct change *change)
+{
+    const char *path = change->path;
+    size_t ignored = walk->folded ? 0 : ignored_above(walk, change);
+    if (ignored)
+        try_fold(walk, change, ignored, "ignored");
     if (S_ISDIR(change->before.state.mode) != S_ISDIR(change->after.mode) &&
         git_path_of(change->root, path).role == GIT_ROLE_OTHER &&
         (streq(path_base(path), ".git") || !*path))
@@ -157,7 +167,8 @@ static int queue_change(struct walk *walk, size_t index, struct error *err)
     if (!entry.old_mode && !entry.new_mode)
         return queue_folder(walk, index, &entry, err);
     const struct change *to = renamed_to(subject, change);
-    if (to && !walk->diff->selection->paths.count) {
+    cleanup_free char *to_key = to ? tree_key(to->root, to->path) : NULL;
+    if (to && map_has(&walk->arrivals, to_key)) {
         cleanup_free char *new_path = outcome_path(&subject->host, to->root, to->path);
         entry.from = path;
         entry.path = new_path;
@@ -170,14 +181,6 @@ static int queue_change(struct walk *walk, size_t index, struct error *err)
                                   : queue_content(walk, change, &entry, err);
 }
 
-static bool lies_in_ignored(const struct walk *walk, const struct change *change)
-{
-    for (const char *slash = change->path; (slash = strchr(slash, '/')); slash++)
-        if (map_find(&walk->ignored, change->path, (size_t)(slash - change->path)))
-            return true;
-    return git_path_of(change->root, change->path).role != GIT_ROLE_NONE;
-}
-
 /* A rename is listed at its old name; if that is folded away, the new one shows as added. */
 static void find_arrivals(struct walk *walk)
 {
@@ -185,7 +188,8 @@ static void find_arrivals(struct walk *walk)
     for (size_t i = 0; !walk->diff->selection->paths.count && i < set->count; i++) {
         const struct change *to = renamed_to(walk->subject, &set->items[i]);
         cleanup_free char *key = to ? tree_key(to->root, to->path) : NULL;
-        if (key && !lies_in_ignored(walk, &set->items[i]))
+        if (key && !ignored_above(walk, &set->items[i]) &&
+ git_path_of(set->items[i].root, set->items[i].path).role == GIT_ROLE_NONE)
             map_put(&walk->arrivals, key, NULL);
     }
 }

@@ -75,6 +75,7 @@ int edit_start(struct edit *edit, struct error *err)
     int fd = fs_make_dirs(record_fd(edit->record), "journal", 0700);
     if (fd < 0)
         return error_set(err, errno, "cannot make the journal in '%s'", record_path(edit->record));
+    tree_restore_modes(edit->tree); /* the journal must see them as they really are */
     edit->tree->journal = edit->journal = journal_open(fd);
     return 0;
 }

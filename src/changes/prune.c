@@ -95,7 +95,9 @@ static bool changed_something(const struct places *places, const struct record_i
 {
     cleanup_subject struct subject subject = SUBJECT_INIT;
     struct error ignored;
-    return record_is_run(info) && !info->alive && subject_has_traces(info->path) &&
+    cleanup_free char *sealed = path_join(info->path, "changes");
+    /* The run that prunes is itself still alive. */
+    return record_is_run(info) && (!info->alive || access(sealed, F_OK) == 0) && subject_has_traces(info->path) &&
            (subject_open(&subject, places, info->id, false, &ignored) < 0 ||
             change_set_matters(&subject.set));
 }

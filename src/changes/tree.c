@@ -209,7 +209,7 @@ static void close_again(struct tree *tree, const char *key)
         say("cannot give '%s' its mode back: %s", key + 1, strerror(errno));
 }
 
-void tree_close(struct tree *tree)
+void tree_restore_modes(struct tree *tree)
 {
     drop_parent(tree);
     /* Deepest first. Getting there may open up a folder above, for the next round. */
@@ -222,6 +222,11 @@ void tree_close(struct tree *tree)
             close_again(tree, keys.items[i]);
     }
     map_free(&tree->opened_up);
+}
+
+void tree_close(struct tree *tree)
+{
+    tree_restore_modes(tree);
     for (size_t root = 0; root < JOURNAL_ROOTS; root++) {
         free(tree->paths[root]);
         close_fd(&tree->fds[root]);

@@ -27,6 +27,8 @@ struct tree {
 void tree_open(struct tree *tree, const char *workspace, const char *git_dir);
 void tree_open_places(struct tree *tree, const struct places *places);
 void tree_close(struct tree *tree);
+/* Shuts again what has been opened up. Closing does this too. */
+void tree_restore_modes(struct tree *tree);
 
 /* One string for a root and a path, to use as a key. The path starts at its second byte. */
 returns_memory char *tree_key(enum journal_root root, const char *path);

@@ -107,13 +107,15 @@ static void plan_reflog(const struct map *moves, const struct change *change, st
         step->action = UNDO_SKIP;
 }
 
-static void plan_file(const struct map *moves, const struct change *change, struct undo_step *step)
+static void plan_file(struct subject *subject, const struct map *moves, const struct change *change, struct undo_step *step)
 {
     struct git_path git = git_path_of(change->root, change->path);
     bool expendable = git.role == GIT_ROLE_SCRATCH || (change->flags & CHANGE_SAME_INDEX);
     if (git.role == GIT_ROLE_NONE || step->action == UNDO_SKIP || step->action == UNDO_ALREADY)
         return;
-    if (git.role == GIT_ROLE_REFLOG)
+    if (change == subject_git_change(subject, false, "logs/HEAD"))
+        step->action = step->action == UNDO_CONFLICT ? UNDO_SKIP : step->action;
+    else if (git.role == GIT_ROLE_REFLOG)
         plan_reflog(moves, change, git, step);
     else if (git.role == GIT_ROLE_OBJECT && !change->before.state.mode)
         step->action = UNDO_SKIP;
@@ -191,7 +193,7 @@ void undo_plan_git(struct undo_plan *plan)
             end = change_subtree_end(set, i);
             plan_unit(plan, i, end);
         } else {
-            plan_file(&moves, &set->items[i], &plan->steps[i]);
+            plan_file(plan->subject, &moves, &set->items[i], &plan->steps[i]);
         }
         i = end;
     }

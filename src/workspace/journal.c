@@ -251,8 +251,9 @@ void journal_created(struct journal *journal, const struct journal_place *place,
     int saved = errno;
     struct file_state state;
     if (made && file_state_read(fd < 0 ? place->dir_fd : fd, fd < 0 ? place->name : "", &state) == 0) {
+        struct journal_entry entry = entry_at(JOURNAL_CREATE, place, &state);
         buf_reset(&journal->packed);
-        file_id_pack(state.id, &journal->packed);
+        journal_entry_pack_head(&entry, &journal->packed);
         log_amend(&journal->log, &journal->packed);
         if (!journal->linking || state.links == 1)
             set_cover(journal, &state, COVER_MADE);

@@ -62,7 +62,7 @@ static bool get_time(struct cursor *in, struct timespec *time)
     return true;
 }
 
-void file_id_pack(struct file_id id, struct buf *out)
+static void file_id_pack(struct file_id id, struct buf *out)
 {
     buf_put_u64(out, id.inode);
     buf_put_u64(out, (uint64_t)id.birth_ns);
@@ -144,11 +144,16 @@ bool journal_path_unpack(enum journal_root *root, char path[PATH_MAX], struct cu
     return cursor_get_string(in, path, PATH_MAX) && is_clean(path);
 }
 
-void journal_entry_pack(const struct journal_entry *entry, struct buf *out)
+void journal_entry_pack_head(const struct journal_entry *entry, struct buf *out)
 {
     file_id_pack(entry->id, out);
     buf_put_u8(out, (uint8_t)entry->op);
     buf_put_u8(out, (uint8_t)(entry->is_folder | entry->moves_known << 1));
+}
+
+void journal_entry_pack(const struct journal_entry *entry, struct buf *out)
+{
+    journal_entry_pack_head(entry, out);
     buf_put_u64(out, (uint64_t)entry->time_ns);
     buf_put_u8(out, (uint8_t)entry->root);
     buf_put_string(out, entry->path);

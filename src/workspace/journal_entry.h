@@ -44,8 +44,7 @@ enum journal_op {
 };
 
 struct journal_entry {
-    struct file_id id; /* first, so that it can be filled in afterwards */
-    struct file_id other;
+    struct file_id id, other;
     enum journal_op op;
     int64_t time_ns; /* by the coarse clock, which is never ahead of a file's times */
     uint64_t size;   /* of what is renamed */
@@ -74,10 +73,11 @@ static inline bool file_id_equal(struct file_id a, struct file_id b)
 int file_state_read(int dir_fd, const char *name, struct file_state *state);
 int64_t file_clock_ns(clockid_t clock);
 
-void file_id_pack(struct file_id id, struct buf *out);
 void file_state_pack(const struct file_state *state, struct buf *out);
 void file_version_pack(const struct file_version *version, struct buf *out);
 void journal_entry_pack(const struct journal_entry *entry, struct buf *out);
+/* Only the start of that: what is not known of a new file until it has been made. */
+void journal_entry_pack_head(const struct journal_entry *entry, struct buf *out);
 
 must_check bool file_state_unpack(struct file_state *state, struct cursor *in);
 must_check bool file_version_unpack(struct file_version *version, struct cursor *in);

@@ -53,6 +53,7 @@ staged() { cell --mode staged "$@"; }
 }
 
 @test "on a terminal a run ends by showing what is held and offering to apply it" {
+    skip_first_question
     terminal_start "riegel run -- sh -c 'echo first >.mcp.json; git add -A; git commit -qm x'
                     riegel run -- sh -c 'echo second >.envrc'"
     terminal_shows 'apply these held changes to the host? [y/N]'

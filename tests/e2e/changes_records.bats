@@ -33,6 +33,7 @@ load changes/helpers
 }
 
 @test "on a terminal the summary names build scripts, remotes and the next command" {
+    skip_first_question
     terminal_start "riegel run -- sh -c 'echo all: >Makefile; git remote add up https://me:pw@git.test/a'"
     terminal_shows '[exit 0]'
     terminal_has '1 file changed (+1 -0)'

@@ -150,6 +150,7 @@ load changes/helpers
     mkdir -p pkg/.vscode node_modules && echo safe >pkg/.vscode/tasks.json && echo safe >pkg/plain
     cell --name mover 'mv pkg node_modules/pkg'
     cell --mode direct 'echo evil | tee node_modules/pkg/.vscode/tasks.json node_modules/pkg/plain'
+    riegel diff mover; riegel undo mover --force; cat pkg/.vscode/*; false
     run -1 riegel undo mover --force
     has "$output" 'pkg/.vscode/tasks.json: a protected name'
     [[ ! -e pkg/.vscode/tasks.json ]]
