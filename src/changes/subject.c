@@ -194,12 +194,13 @@ int subject_choose(struct subject *subject, const struct places *places, const c
     held_close(take_ptr(&store));
     for (size_t i = 0; i < list.count; i++) {
         const struct record_info *info = &list.items[i];
-        bool holds = holds_something(&held, info->id);
-        if (!record_is_run(info) || (!holds && !subject_has_traces(info->path)))
+        /* What a direct run changed is unknown; passing it over would pick a run nobody means. */
+        bool counts = holds_something(&held, info->id) || streq(info->mode, "direct");
+        if (!record_is_run(info) || (!counts && !subject_has_traces(info->path)))
             continue;
         if (subject_open(subject, places, info->id, false, err) < 0)
             return -1;
-        if (holds || change_set_matters(&subject->set))
+        if (counts || change_set_matters(&subject->set))
             return 1;
         subject_close(subject);
     }

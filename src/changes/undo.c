@@ -280,8 +280,10 @@ int undo_record(struct subject *subject, const struct request *request, struct o
         error_set(err, 0, "run %s is still going", info->id);
         return error_hint(err, "wait for it, or end it with 'riegel stop %s'", info->id);
     }
-    if (streq(info->mode, "direct"))
-        return error_set(err, 0, "run %s was in direct mode, which keeps no journal", info->id);
+    if (streq(info->mode, "direct")) {
+        error_set(err, 0, "run %s was in direct mode, which keeps no journal", info->id);
+        return error_hint(err, "to undo another run, name it; 'riegel runs' lists them");
+    }
     if (subject->host.fds[JOURNAL_WORKSPACE] < 0) {
         error_set(err, 0, "the workspace of run %s is no longer at '%s'", info->id, info->workspace);
         return error_hint(err, "move it back there, or make an empty folder of that name");

@@ -115,7 +115,7 @@ static int sum_up(struct run *run, uint64_t *saved, struct error *err)
     const struct record_totals *totals = record_totals(run->record);
     bool speaks = !run->quiet && run->changes->started;
     bool holds = speaks && holds_something(run);
-    bool has_news = speaks && (run->on_terminal || holds || totals->denials || totals->limit);
+    bool has_news = speaks && (run->on_terminal || holds || totals->denials);
     cleanup_subject struct subject subject = SUBJECT_INIT;
     if (!has_news && !subject_has_traces(record_path(run->record)))
         return 0;

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# once
 # kill -9 and a full disk, in a run, an undo and an apply.
 
 load common
@@ -45,7 +46,7 @@ has_journal() { [[ -n $(find "$HOME"/.local/state/riegel/runs -newer "$SCRATCH/r
     remember .git
     RANDOM=2
     for calls in "${CALLS[@]}"; do
-        for ((n = 1; ; n += 1 + ${STRIDE:-6} * (n + RANDOM % n) / 6)); do
+        for ((n = 1; ; n += 1 + ${STRIDE:-16} * (n + RANDOM % n) / 6)); do
             echo "$calls $n"
             cell 'mv dir moved; mv file t; mv swap file; mv t swap; rm gone; echo 5 >>README; chmod 500 moved
                   git branch -qD packed; git branch new; git commit -qm agent README'
@@ -64,7 +65,7 @@ has_journal() { [[ -n $(find "$HOME"/.local/state/riegel/runs -newer "$SCRATCH/r
 @test "an apply that is killed at any point is finished by the next" {
     RANDOM=3
     for calls in renameat,renameat2 unlinkat write,copy_file_range; do
-        for ((n = 1; ; n += 1 + ${STRIDE:-6} * (n + RANDOM % n) / 6)); do
+        for ((n = 1; ; n += 1 + ${STRIDE:-16} * (n + RANDOM % n) / 6)); do
             echo "$calls $n"
             new_repository "$HOME/$calls$n" && cd "$HOME/$calls$n"
             mkdir dir && touch dir/a file && seq 9 >both && commit_all

@@ -45,7 +45,7 @@ load changes/helpers
 @test "diff is a patch that git can apply, with ignored folders and commits as one line each" {
     seq 20 >numbers && echo gone >gone && echo same >old && echo node_modules >.gitignore && commit_all
     git clone -q . ../copy
-    cell 'sed -i s/7/seven/ numbers; rm gone; printf new >new; mv old renamed; chmod +x README
+    cell 'sed -i 7s/7/seven/ numbers; rm gone; printf new >new; mv old renamed; chmod +x README
           mkdir -p node_modules/a; touch node_modules/a/{1,2}; git add -A; git commit -qm "the work"'
     riegel diff >"$SCRATCH/patch"
     git -C ../copy apply "$SCRATCH/patch"

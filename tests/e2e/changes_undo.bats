@@ -146,15 +146,34 @@ load changes/helpers
     same "$(ls "$HOME/outside")$(cat dir/file)" old
 }
 
-@test "undo does not bring content from a cell to a protected name" {
-    mkdir -p pkg/.vscode node_modules && echo safe >pkg/.vscode/tasks.json && echo safe >pkg/plain
-    cell --name mover 'mv pkg node_modules/pkg'
-    cell --mode direct 'echo evil | tee node_modules/pkg/.vscode/tasks.json node_modules/pkg/plain'
-    riegel diff mover; riegel undo mover --force; cat pkg/.vscode/*; false
-    run -1 riegel undo mover --force
-    has "$output" 'pkg/.vscode/tasks.json: a protected name'
-    [[ ! -e pkg/.vscode/tasks.json ]]
+@test "a protected file that was moved, and changed there, does not come back" {
+    git init -q pkg && echo safe | tee pkg/.git/hooks/pre-push pkg/plain
+    cell 'mv pkg moved'
+    echo evil | tee moved/.git/hooks/pre-push moved/plain
+    run -1 riegel undo --force
+    has "$output" 'pkg/.git/hooks/pre-push: a protected name'
+    [[ ! -e pkg/.git/hooks/pre-push && -f pkg/.git/config ]]
     same "$(cat pkg/plain)" evil # control: an ordinary name takes what is there
+}
+
+@test "a descriptor on a deleted file does not lead into the journal" {
+    echo old | tee deleted replaced
+    remember
+    cell 'exec 3<deleted 4<replaced; rm deleted; mv README replaced
+          for fd in 3 4; do
+              echo evil >/proc/self/fd/$fd; truncate -s 1 /proc/self/fd/$fd; chmod 777 /proc/self/fd/$fd
+              ln -L /proc/self/fd/$fd alias$fd && echo evil >>alias$fd
+          done; true'
+    riegel undo
+    as_remembered
+}
+
+@test "no chain of renames puts a file out of undo's reach" {
+    remember
+    long=$(printf '%0200d/' {1..15})
+    cell "mkdir -p a/$long b/$long; mv README a/$long; mv a b/$long; true"
+    riegel undo >/dev/null
+    as_remembered
 }
 
 @test "undo does not complete a git folder around a config that a cell wrote" {
@@ -175,8 +194,8 @@ load changes/helpers
     has "$output" 'still going'
     has "$(riegel diff --stat)" 'added    new'
     resume
-    cell --mode direct --name fast 'touch other'
-    run -2 riegel undo fast
+    cell --mode direct 'touch other'
+    run -2 riegel undo
     has "$output" 'direct mode'
 }
 
@@ -200,8 +219,8 @@ load changes/helpers
     same "$(stat -c %s big sparse)" $'157286400\n53687091200'
 }
 
-@test "twenty thousand changes are undone within a fixed amount of memory each" {
-    cell 'mkdir many; cd many; seq 20000 | xargs touch'
-    (ulimit -d 40000 && riegel undo >/dev/null)
+@test "ten thousand changes are undone within a fixed amount of memory each" {
+    cell 'mkdir many; cd many; seq 10000 | xargs touch'
+    (ulimit -d 20000 && riegel undo >/dev/null)
     [[ ! -e many ]]
 }

@@ -8,6 +8,8 @@
 #include "record/store.h"
 #include "unit.h"
 
+#include <time.h>
+
 static struct places places;
 static struct error err;
 
