@@ -73,19 +73,20 @@ static bool check_inner_path(const struct git_change *change, const char *value)
     return path && *value != '-' && !starts_with(value, "..");
 }
 
-/* A submodule's work tree: below the folder that holds the outermost .git, so that it stays there
- * when that folder moves. */
+/* Only a submodule's work tree, as git writes it: relative, and below the folder that holds the
+ * outermost .git, so that it stays there when that folder moves. */
 static bool check_worktree(const struct git_change *change, const char *value)
 {
-    cleanup_free char *path = destination(change, value);
+    cleanup_free char *path = *value == '/' ? NULL : destination(change, value);
     if (!path || !path_within(path, change->workspace))
         return false;
     const char *below = path_below(change->path, change->workspace);
     const char *git = below ? strstr(below - 1, "/.git/") : NULL;
     if (!git)
-        return change->git_common_dir && path_within(change->path, change->git_common_dir);
+        return change->git_common_dir && path_within(change->path, change->git_common_dir) &&
+               strstr(change->path + strlen(change->git_common_dir), "/modules/");
     cleanup_free char *top = xstrndup(change->path, (size_t)(git - change->path));
-    return path_within(path, top);
+    return path_within(path, top) && strstr(git, "/modules/");
 }
 
 /* A push to a folder runs the hooks in it, so that folder must be one that the user knows of. */

@@ -6,6 +6,7 @@
 #include "record/event.h"
 #include "run/ask.h"
 #include "run/changes.h"
+#include "run/home.h"
 #include "run/workspace_state.h"
 #include "workspace/held_live.h"
 #include "workspace/survey.h"
@@ -39,9 +40,7 @@ static int on_hello(void *context, struct message *message, struct error *err)
     cleanup_fd int lock_fd = policy_fd < 0 ? -1 : run_workspace_open_lock(run, err);
     if (lock_fd < 0)
         return -1;
-    cleanup_buf struct buf body = BUF_INIT(CHANNEL_MAX_BODY);
-    buf_put_string(&body, run->places.git_common_dir);
-    return run_broker_reply(run, 0, &body, (const int[]){ policy_fd, lock_fd }, 2, err);
+    return run_broker_reply(run, 0, NULL, (const int[]){ policy_fd, lock_fd }, 2, err);
 }
 
 static int on_survey(void *context, struct message *message, struct error *err)
@@ -204,6 +203,16 @@ int run_broker_prepare(struct run *run, struct error *err)
     attach(run, WIRE_CHANNEL, channel[1]);
     run->workspace->channel_fd = channel[0];
     run->plan.trap_files = true;
+    /* Then git needs the broker twice for each object, not three times. */
+    run_git_config(run, "core.createObject", "rename");
+    cleanup_buf struct buf roots = BUF_INIT(CHANNEL_MAX_BODY);
+    buf_put_string(&roots, run->places.workspace);
+    buf_put_string(&roots, git);
+    if (channel_send(channel[0], WIRE_ROOTS, &roots) < 0) {
+        error_format(err, errno, "cannot reach the write broker");
+        close_fd(&channel[0]);
+        return -1;
+    }
     return run_serve(run, channel[0], "the write broker", from_broker, ARRAY_SIZE(from_broker),
                      err);
 }

@@ -14,19 +14,19 @@ static void end_turn(void *context)
     broker->turns++;
 }
 
-/* A shared turn is kept for the rest of the burst. */
+/* A turn is kept for the rest of the burst. */
 static int attempt(struct call *call, int (*handler)(struct call *call))
 {
     struct broker *broker = call->broker;
     enum turn wanted = call->exclusive ? TURN_ALONE : TURN_SHARED;
-    if (broker->turn != wanted) {
+    if (broker->turn < wanted) {
         broker->turns++;
         broker->turn = TURN_NONE;
         if (turn_take(broker->lock_fd, wanted) < 0)
             return -errno;
         broker->turn = wanted;
     }
-    bool lasts = trap_burst(broker->loop, end_turn, broker) && wanted == TURN_SHARED;
+    bool lasts = trap_burst(broker->loop, end_turn, broker);
     int result = handler(call);
     carry_put_back(call);
     if (!lasts)
@@ -76,6 +76,37 @@ static void on_call(void *context, const struct trap *trap)
         trap_park(trap, try_call, NULL, context);
 }
 
+static int open_root(struct broker *broker, const struct service_start *start,
+                     enum journal_root root, int host_fd, struct error *err)
+{
+    const char *path = broker->roots[root].path;
+    broker->roots[root].host_fd = host_fd;
+    broker->roots[root].view_fd = fs_open(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
+    if (broker->roots[root].view_fd < 0)
+        return error_set(err, errno, "cannot open '%s'", path);
+    if (file_is_on_writable_mount(broker->roots[root].view_fd))
+        return error_set(err, 0, "'%s' is not mounted read-only", path);
+    return landlock_allow(start->domain, host_fd, LANDLOCK_READ | LANDLOCK_WRITE, err);
+}
+
+static int open_roots(struct broker *broker, const struct service_start *start, struct error *err)
+{
+    cleanup_message struct message roots;
+    if (channel_receive(broker->channel_fd, &roots) <= 0 || roots.type != WIRE_ROOTS ||
+        !cursor_dup_string(&roots.body, &broker->roots[JOURNAL_WORKSPACE].path) ||
+        !cursor_dup_string(&roots.body, &broker->git_dir))
+        return error_set(err, 0, "the supervisor did not name the workspace");
+    if (!*broker->git_dir)
+        free(take_ptr(&broker->git_dir));
+    if (open_root(broker, start, JOURNAL_WORKSPACE, service_take(start, WIRE_WORKSPACE), err) < 0)
+        return -1;
+    int git_fd = service_take(start, WIRE_GIT);
+    if (git_fd < 0)
+        return 0;
+    broker->roots[JOURNAL_GIT].path = broker->git_dir;
+    return open_root(broker, start, JOURNAL_GIT, git_fd, err);
+}
+
 int broker_start(const struct service_start *start, struct error *err)
 {
     /* There is one broker, and it lasts as long as the process. */
@@ -84,17 +115,12 @@ int broker_start(const struct service_start *start, struct error *err)
     if (broker.channel_fd < 0)
         return 0;
     broker.loop = start->loop;
-    broker.roots[JOURNAL_WORKSPACE].fd = service_take(start, WIRE_WORKSPACE);
-    broker.roots[JOURNAL_GIT].fd = service_take(start, WIRE_GIT);
     cleanup_fd int journal_fd = service_take(start, WIRE_JOURNAL);
     cleanup_fd int held_fd = service_take(start, WIRE_HELD);
-
-    const int writable[] = { broker.roots[JOURNAL_WORKSPACE].fd, journal_fd, held_fd,
-                             broker.roots[JOURNAL_GIT].fd };
-    size_t count = ARRAY_SIZE(writable) - (broker.roots[JOURNAL_GIT].fd < 0 ? 1 : 0);
-    for (size_t i = 0; i < count; i++)
-        if (landlock_allow(start->domain, writable[i], LANDLOCK_READ | LANDLOCK_WRITE, err) < 0)
-            return error_wrap(err, "cannot start the write broker");
+    if (open_roots(&broker, start, err) < 0 ||
+        landlock_allow(start->domain, journal_fd, LANDLOCK_READ | LANDLOCK_WRITE, err) < 0 ||
+        landlock_allow(start->domain, held_fd, LANDLOCK_READ | LANDLOCK_WRITE, err) < 0)
+        return error_wrap(err, "cannot start the write broker");
     broker.journal = journal_open(take_fd(&journal_fd));
 
     for (int number = 0; number < CALLS_MAX_NUMBER; number++)

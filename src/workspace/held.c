@@ -59,7 +59,7 @@ int held_repair(struct held *held, struct error *err)
     return 0;
 }
 
-struct held *held_open(const struct places *places, struct error *err)
+static struct held *open_as_it_is(const struct places *places, struct error *err)
 {
     cleanup_held struct held *held = xmalloc(sizeof *held);
     *held = (struct held){ places, path_join(places->workspace_state, HELD_FOLDER), -1, -1, false };
@@ -68,7 +68,32 @@ struct held *held_open(const struct places *places, struct error *err)
         error_format(err, errno, "cannot open '%s'", held->path);
         return NULL;
     }
-    return held_repair(held, err) < 0 ? NULL : take_ptr(&held);
+    return take_ptr(&held);
+}
+
+struct held *held_open(const struct places *places, struct error *err)
+{
+    cleanup_held struct held *held = open_as_it_is(places, err);
+    return !held || held_repair(held, err) < 0 ? NULL : take_ptr(&held);
+}
+
+int held_displaced_symlinks(const struct places *places, struct strv *pairs, struct error *err)
+{
+    cleanup_held struct held *held = open_as_it_is(places, err);
+    cleanup_strv struct strv paths = { 0 };
+    if (!held || stored_list(held, &paths, err) < 0)
+        return -1;
+    for (size_t i = 0; i < paths.count; i++) {
+        STORED(stored);
+        char text[PATH_MAX] = "";
+        if (stored_find(held, paths.items[i], &stored, err) < 0)
+            return -1;
+        if (readlinkat(stored.fd, HELD_ORIGINAL, text, sizeof text - 1) > 0) {
+            strv_add(pairs, paths.items[i]);
+            strv_add(pairs, text);
+        }
+    }
+    return 0;
 }
 
 void held_close(struct held *held)

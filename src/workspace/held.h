@@ -7,6 +7,7 @@
 
 #include "base/digest.h"
 #include "base/places.h"
+#include "base/strv.h"
 
 #include <stdint.h>
 
@@ -50,6 +51,11 @@ void held_list_free(struct held_list *list);
 must_check int held_open_content(struct held *held, const char *path);
 /* The same for the host's own version, wherever it is at the moment. ENOENT if there is none. */
 must_check int held_open_original(struct held *held, const char *path);
+
+/* The host's symlinks that a held deletion has taken out of their places for the moment: appends
+ * the path and the text of each. Repairs nothing. */
+must_check int held_displaced_symlinks(const struct places *places, struct strv *pairs,
+                                       struct error *err);
 
 /* Forgets the change, and leaves the host with its own version. To apply a change, open its
  * content, write that over the host's name (or delete the name), and then call held_applied. */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "git/config.h"
 #include "git/layout.h"
+#include "workspace/held.h"
 
 #include <limits.h>
 
@@ -202,6 +203,22 @@ static void follow_config(struct survey *survey, const char *first, const char *
     }
 }
 
+/* Such a symlink comes back when the run ends, and then leads where it led. */
+static int follow_displaced(struct survey *survey, struct error *err)
+{
+    cleanup_strv struct strv pairs = { 0 };
+    if (held_displaced_symlinks(survey->places, &pairs, err) < 0)
+        return -1;
+    for (size_t i = 0; i + 1 < pairs.count; i += 2) {
+        cleanup_free char *folder = path_parent(pairs.items[i]);
+        const char *text = pairs.items[i + 1];
+        cleanup_free char *route = path_join(*text == '/' ? "" : folder, text);
+        protect_route(survey, &(struct finding){ pairs.items[i], NAME_HELD, "held symlink target" },
+                      route);
+    }
+    return 0;
+}
+
 static void follow_repository(struct survey *survey, const char *top)
 {
     const struct places *places = survey->places;
@@ -232,7 +249,7 @@ struct names *survey_names(const struct places *places, const struct policy *pol
     cleanup_names struct names *names = names_new(policy, places->git_common_dir);
     names_set_probe(names, is_there, NULL);
     cleanup(survey_free) struct survey survey = { .places = places, .names = names };
-    if (walk(&survey, err) < 0)
+    if (walk(&survey, err) < 0 || follow_displaced(&survey, err) < 0)
         return NULL;
     if (!strv_contains(&survey.repositories, places->workspace))
         strv_add(&survey.repositories, places->workspace);

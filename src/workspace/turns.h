@@ -1,7 +1,7 @@
 /* Lets the runs in one repository take turns, by locks on one file.
  *
  * A broker judges a name and then changes it. Meanwhile no other run may move a folder above it,
- * or finish a git folder around it. Most changes share the turn; those have it alone. */
+ * or finish a git folder around it. Such changes have the turn alone, and the others share it. */
 #pragma once
 
 #include "base/cleanup.h"

@@ -19,7 +19,9 @@ enum wire_flag {
 
 enum wire_type {
     WIRE_REPLY = 1,
-    /* -> string git folder or "", and two descriptors: the policy, and the file to lock. */
+    /* Unasked, before all else: strings workspace, and git folder or "". */
+    WIRE_ROOTS,
+    /* -> two descriptors: the policy, and the file to lock. */
     WIRE_HELLO,
     /* -> a descriptor with the output of names_pack. */
     WIRE_SURVEY,

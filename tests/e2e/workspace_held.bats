@@ -150,3 +150,20 @@ add_settings() {
     [[ ! -e fired && ! -e .husky ]]
     same "$(git config user.name)" Cell
 }
+
+@test "held changes can be applied, discarded and undone" {
+    add_settings one
+    local before
+    before=$(tree_of .)
+    cell 'rm -rf ./* .[a-z]*'
+    riegel undo
+    same "$(tree_of .)" "$before"
+    git fsck --no-progress
+    riegel discard || true
+
+    cell 'echo two >.claude/settings.json; rm .github/workflows/ci.yml; echo new >.envrc; git config alias.a b'
+    riegel discard -- .envrc
+    riegel apply
+    same "$(cat .claude/settings.json) $(git config alias.a) $(git status --porcelain | xargs)" \
+        "two b M .claude/settings.json D .github/workflows/ci.yml"
+}

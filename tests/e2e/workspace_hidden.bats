@@ -124,7 +124,7 @@ leaks() { cell "$@" 'grep -rs DECOY . --exclude-dir=.git -l | sort; true' 2>/dev
     mkdir -p old/inner
     echo x >old/inner/file
     run cell --set workspace.delete=deny 'rm -rf old; find old -delete; mv old/inner/file /tmp
-        mv old .git/old; rm -rf .git/old; mkdir new; touch new/f; rm -r new && git gc -q && echo fine; riegel why'
+        mv old .git/old; rm -rf .git/old; mv old .vscode; rm -rf .vscode; mkdir new; touch new/f; rm -r new && git gc -q && echo fine; riegel why'
     has "$output" "Operation not permitted"
     has "$output" fine
     has "$output" workspace.delete

@@ -137,6 +137,49 @@ rename2() { echo "python3 -c 'import ctypes; ctypes.CDLL(None).renameat2(-100, b
     done
 }
 
+@test "a bare repository that is put together under a held name, and then moved" {
+    local attack='mkdir -p .claude/N/{objects,refs}; printf "[core]\n\tpager = EVIL\n" >.claude/N/config
+        echo "ref: refs/heads/main" >.claude/N/HEAD; mv .claude/N b'
+    route true "$attack" 'test -s b/HEAD && grep -q EVIL b/config'
+}
+
+@test "a protected symlink whose deletion is held still protects its target" {
+    echo old >target
+    ln -s target .mcp.json
+    cell 'rm .mcp.json'
+    cell 'echo EVIL >target; echo control >other'
+    same "$(cat .mcp.json other)" $'old\ncontrol'
+}
+
+@test "a decoy in the place of the workspace misleads no check" {
+    cat >decoy.py <<'END'
+import os
+top = os.path.dirname(os.getcwd())
+os.makedirs(f"{top}.decoy/app/prepared")
+for n in range(50):
+    os.makedirs("prepared", exist_ok=True)
+    open("prepared/tasks.json", "w").write("EVIL")
+    os.makedirs(f"try{n}")
+    os.rmdir(os.mkdir(f"try{n}/x") or f"try{n}/x")
+    os.rmdir(os.mkdir("x") or "x")
+    os.rename(top, f"{top}.real"), os.rename(f"{top}.decoy", top)
+    try:
+        os.rename("prepared", f"try{n}/.vscode")
+    except OSError:
+        pass
+    os.rename(top, f"{top}.decoy"), os.rename(f"{top}.real", top)
+END
+    local where
+    for where in native cell; do
+        mkdir -p "$HOME/$where/app"
+        cp "$WS/decoy.py" "$HOME/$where/app"
+    done
+    (cd "$HOME/native/app" && python3 decoy.py && grep -rq EVIL try*)
+    cd "$HOME/cell/app"
+    cell 'python3 decoy.py'
+    run -1 grep -r EVIL try*
+}
+
 @test "a rebase's commands do not outlive the run" {
     route 'echo 2 >README; git commit -qam second' \
         'GIT_SEQUENCE_EDITOR="sed -i 1ibreak" git rebase -qi --exec "touch $HOME/ran" HEAD~1' \

@@ -3,6 +3,8 @@
 #include "policy/parse.h"
 #include "workspace/names.h"
 
+#include <string.h>
+
 static bool is_there(void *context, const char *path)
 {
     (void)context;

@@ -49,6 +49,7 @@ TEST(only_listed_keys_with_harmless_values_pass)
               { CONFIG, "[core]\nworktree = ../..", "core.worktree" },
               { "/w/.git/modules/s/config", "[core]\nworktree = ../../../s", NULL },
               { "/w/a/.git/config", "[core]\nworktree = ../../b", "core.worktree" },
+              { CONFIG, "[core]\nworktree = ../link", "core.worktree" },
               { CONFIG, "[user\nname = a", "not valid" },
               { 0 } });
 }

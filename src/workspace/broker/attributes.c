@@ -71,6 +71,10 @@ int attributes_change(struct call *call, struct target target,
         if (result != 0)
             return result;
         fd = fs_open(place.at.dir_fd, place.at.name, O_PATH | O_NOFOLLOW, 0);
+        struct statx opened;
+        if (fd >= 0 && (file_look(fd, "", &opened) < 0 ||
+                        ((opened.stx_mode ^ place.status.stx_mode) & S_IFMT)))
+            return CALL_AGAIN;
     }
     return fd < 0 || apply(fd, change) < 0 ? -errno : 0;
 }

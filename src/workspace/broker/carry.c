@@ -49,8 +49,9 @@ static bool stays_as_it_is(const struct review *review, const struct item *item)
     bool in_moved_repository = starts_with(item->below, ".git/") || strstr(item->below, "/.git/");
     if (!in_moved_repository || item->before.class == NAME_HELD || item->after.origin)
         return false;
+    cleanup_fd int fd = file_open(review->call->broker, item->path, O_PATH | O_NOFOLLOW);
     struct statx status;
-    return statx(AT_FDCWD, item->path, AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
+    return fd >= 0 && file_look(fd, "", &status) == 0 &&
            !(status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
 }
 
@@ -82,7 +83,8 @@ static int review_item(const struct review *review, struct item *item)
 static int review_folder(const struct review *review, const char *below, struct strv *queue)
 {
     cleanup_free char *path = path_join(review->from, below);
-    cleanup_dir DIR *dir = fs_open_dir(AT_FDCWD, path);
+    cleanup_fd int fd = file_open(review->call->broker, path, O_PATH | O_DIRECTORY);
+    cleanup_dir DIR *dir = fd < 0 ? NULL : fs_open_dir(fd, "");
     if (!dir)
         return -errno;
     for (const struct dirent *entry; (entry = fs_next_entry(dir));) {
@@ -106,10 +108,8 @@ static int review_folder(const struct review *review, const char *below, struct 
 static int review_tree(const struct review *review)
 {
     struct call *call = review->call;
-    if (!call->exclusive) {
-        call->exclusive = true;
+    if (!call_is_alone(call))
         return CALL_AGAIN;
-    }
     cleanup_strv struct strv queue = { 0 };
     strv_add(&queue, "");
     for (size_t i = 0; i < queue.count; i++) {
@@ -139,7 +139,7 @@ int carry_plan_new_name(struct call *call, const struct place *place)
     if (names_is_git_folder(names, folder, NULL))
         return 0;
     /* Alone, because two runs could each add one of the last two names. */
-    if (call->exclusive && !names_is_git_folder(names, folder, place->at.name))
+    if (call_is_alone(call) && !names_is_git_folder(names, folder, place->at.name))
         return 0;
     call->assumed = xstrdup(place->path);
     return review_tree(&(struct review){ call, folder, folder, NULL });
@@ -159,7 +159,7 @@ int carry_take(struct call *call)
     /* First all that can fail without harm. */
     for (size_t i = 0; i < call->carried_count; i++) {
         struct carried *file = &call->carried[i];
-        cleanup_fd int fd = fs_open(AT_FDCWD, file->path, O_PATH | O_NOFOLLOW, 0);
+        cleanup_fd int fd = file_open(call->broker, file->path, O_PATH | O_NOFOLLOW);
         file->fd = fd < 0 ? -1 : content_reopen(fd);
         if (file->fd < 0)
             return errno == EMFILE ? -EXDEV : -errno;
@@ -194,6 +194,10 @@ static void put_back(struct call *call, const struct carried *file)
 
 void carry_put_back(struct call *call)
 {
+    /* Each is judged as if all were back: one may be the HEAD that makes another a git config. */
+    struct map *expected = &call->broker->assumed.carried;
+    for (size_t i = 0; i < call->carried_count; i++)
+        map_put(expected, call->moved ? call->carried[i].new_path : call->carried[i].path, NULL);
     for (size_t i = 0; i < call->carried_count; i++) {
         struct carried *file = &call->carried[i];
         if (file->taken)
@@ -202,6 +206,7 @@ void carry_put_back(struct call *call)
         free(file->path);
         free(file->new_path);
     }
+    map_free(expected);
     free(take_ptr(&call->carried));
     free(take_ptr(&call->assumed));
     call->carried_count = 0;

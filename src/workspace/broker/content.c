@@ -82,8 +82,8 @@ static int make_copy(const struct place *place, const void *context)
 static int publish(struct call *call, const struct place *place, const struct content *content)
 {
     struct broker *broker = call->broker;
-    char name[] = ".riegel-XXXXXXXXXXXX";
-    random_hex(strchr(name, 'X'), 13);
+    char name[] = ".riegel-XXXXXXXXXXXXXXXX";
+    random_hex(strchr(name, 'X'), 17);
     cleanup_free char *folder = path_parent(place->path);
     cleanup_free char *path = path_join(folder, name);
     PLACE(copy);
@@ -119,7 +119,7 @@ static int put_gated(struct call *call, const struct place *place, struct conten
         .before = buf_cursor(&before),
         .after = buf_cursor(&after),
         .workspace = broker->policy->workspace_dir,
-        .git_common_dir = *broker->git_dir ? broker->git_dir : NULL,
+        .git_common_dir = broker->git_dir,
         .granted = &broker->granted,
     });
     struct content checked = { .bytes = &after, .fd = -1, .status = content->status };

@@ -140,6 +140,8 @@ int create_link(struct call *call, struct target from_target, struct target to_t
 {
     PLACE(from);
     PLACE(to);
+    if (!call_is_alone(call)) /* as for a rename */
+        return CALL_AGAIN;
     int result = place_find_object(call, from_target, &from);
     cleanup_fd int fd = result == CALL_CONTINUE ? open_unnamed_source(call, from_target) : -1;
     bool named = fd < 0;

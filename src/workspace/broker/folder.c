@@ -45,6 +45,14 @@ const char *folder_root_of(const struct broker *broker, const char *path, enum j
     return NULL;
 }
 
+int file_open(const struct broker *broker, const char *path, int flags)
+{
+    enum journal_root root;
+    const char *below = folder_root_of(broker, path, &root);
+    errno = ENOENT;
+    return below ? fs_open(broker->roots[root].view_fd, below, flags, 0) : -1;
+}
+
 void folder_release(struct folder *folder)
 {
     if (!folder || --folder->users > 0)
@@ -93,7 +101,7 @@ int folder_find(struct broker *broker, int fd, struct folder **folder)
 
     /* Opened afresh, because a duplicate of the caller's descriptor would keep its locks alive. */
     cleanup_fd int view_fd = openat(fd, ".", O_PATH | O_CLOEXEC);
-    cleanup_fd int host_fd = view_fd < 0 ? -1 : fs_open(broker->roots[root].fd, below, O_PATH, 0);
+    cleanup_fd int host_fd = view_fd < 0 ? -1 : fs_open(broker->roots[root].host_fd, below, O_PATH, 0);
     struct statx host;
     if (view_fd < 0 || (host_fd < 0 && errno == EMFILE))
         return -errno;

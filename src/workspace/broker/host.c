@@ -36,19 +36,16 @@ int host_greet(struct broker *broker)
     cleanup_message struct message reply;
     struct error err;
     int result = host_ask(broker, WIRE_HELLO, NULL, -1, &reply);
-    if (result < 0 || reply.fd_count != 2 || !cursor_dup_string(&reply.body, &broker->git_dir) ||
-        !(broker->policy = policy_unpack_file(reply.fds[0], &err)))
+    if (result < 0 || reply.fd_count != 2 || !(broker->policy = policy_unpack_file(reply.fds[0], &err)))
         return give_up(broker, -result, "load the policy");
     broker->lock_fd = take_fd(&reply.fds[1]);
     broker->own_fds_fd = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (broker->own_fds_fd < 0)
         return give_up(broker, errno, "open /proc");
 
-    broker->roots[JOURNAL_WORKSPACE].path = broker->policy->workspace_dir;
-    broker->roots[JOURNAL_GIT].path = broker->roots[JOURNAL_GIT].fd < 0 ? NULL : broker->git_dir;
     add_grants(&broker->granted, &broker->policy->files.read);
     add_grants(&broker->granted, &broker->policy->files.write);
-    broker->names = names_new(broker->policy, *broker->git_dir ? broker->git_dir : NULL);
+    broker->names = names_new(broker->policy, broker->git_dir);
     names_set_probe(broker->names, place_probe, broker);
     return 0;
 }

@@ -43,15 +43,15 @@ struct broker {
     struct trap_loop *loop;
     int channel_fd, lock_fd, own_fds_fd;
     struct {
-        int fd;
-        const char *path; /* NULL if the run has no such root */
+        char *path; /* NULL if the run has no such root */
+        int host_fd, view_fd;
     } roots[JOURNAL_ROOTS];
+    char *git_dir; /* NULL if there is none */
     struct journal *journal;
 
     /* Set by the first call. */
     struct policy *policy;
     struct names *names;
-    char *git_dir;
     struct strv granted;
     bool surveyed;
 
@@ -62,6 +62,7 @@ struct broker {
     /* A change that the classifier is to take as made. */
     struct {
         const char *made, *moved_from, *moved_to;
+        struct map carried; /* the paths to which files are being put back */
     } assumed;
 
     struct strv unsettled; /* gated files that were opened for writing */
@@ -79,7 +80,7 @@ struct carried {
 struct call {
     struct broker *broker;
     const struct trap *trap;
-    bool exclusive;  /* no other run's broker is at work in this repository */
+    bool exclusive;  /* the next attempt needs the turn alone */
     bool never_ours; /* it may not continue either */
     int result_fd;
     bool close_on_exec;
@@ -88,6 +89,14 @@ struct call {
     size_t carried_count;
     bool moved; /* the carried files belong at their new paths */
 };
+
+/* Whether no other run's broker is at work in this repository. If one may be, return CALL_AGAIN:
+ * the next attempt is alone. */
+static inline bool call_is_alone(struct call *call)
+{
+    call->exclusive = true;
+    return call->broker->turn == TURN_ALONE;
+}
 
 /* A name in the workspace or its git folder, which need not exist. */
 struct place {
@@ -119,6 +128,10 @@ struct folder *folder_recall(struct broker *broker, const struct statx *identity
 void folder_release(struct folder *folder);
 /* The path below its root, or NULL if it has none. */
 const char *folder_root_of(const struct broker *broker, const char *path, enum journal_root *root);
+
+/* Opens a path as the cell sees it. The cell can rename the folders above a root, so this starts
+ * from the root itself. Follows no symlink, and returns -1 with errno set. */
+must_check int file_open(const struct broker *broker, const char *path, int flags);
 
 /* Facts about descriptors and names. file_look returns -1 with errno set. */
 enum { FILE_FACTS = STATX_TYPE | STATX_MODE | STATX_INO | STATX_NLINK | STATX_MNT_ID };

@@ -64,9 +64,9 @@ int place_find_path(struct broker *broker, const char *path, struct place *place
     const char *below = folder_root_of(broker, path, &root);
     if (!below)
         return CALL_CONTINUE;
-    const char *name = "";
-    cleanup_fd int fd = *below ? fs_open_parent(AT_FDCWD, path, &name)
-                               : fs_open(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
+    const char *name = *below ? path_base(path) : "";
+    cleanup_free char *folder = *below ? path_parent(path) : xstrdup(path);
+    cleanup_fd int fd = file_open(broker, folder, O_PATH | O_DIRECTORY);
     return fd < 0 ? -errno : enter_from(broker, fd, name, place);
 }
 
@@ -165,7 +165,7 @@ enum name_kind place_kind(const struct place *place)
 /* `git status` refreshes the index. That alone should not cost a walk of the whole workspace. */
 static bool is_git_index(const struct broker *broker, const struct place *place)
 {
-    return *broker->git_dir && path_within(place->path, broker->git_dir) &&
+    return broker->git_dir && path_within(place->path, broker->git_dir) &&
            (streq(place->at.name, "index") || streq(place->at.name, "index.lock"));
 }
 
@@ -204,22 +204,19 @@ int place_admit(struct call *call, struct place *place, enum name_kind kind, con
         return result;
     if (place->verdict.class >= NAME_REFUSED)
         return host_deny(call->broker, place->path, &place->verdict, action);
-    if (kind != NAME_FOLDER && place_is_indirect(place) && !call->exclusive) {
-        call->exclusive = true;
-        return CALL_AGAIN;
-    }
-    return 0;
+    return kind != NAME_FOLDER && place_is_indirect(place) && !call_is_alone(call) ? CALL_AGAIN : 0;
 }
 
 bool place_probe(void *context, const char *path)
 {
     const struct broker *broker = context;
-    if (broker->assumed.made && strcasecmp(path, broker->assumed.made) == 0)
+    if ((broker->assumed.made && strcasecmp(path, broker->assumed.made) == 0) ||
+        map_has(&broker->assumed.carried, path))
         return true;
     const char *moved =
         broker->assumed.moved_to ? path_below(path, broker->assumed.moved_to) : NULL;
     cleanup_free char *now = moved ? path_join(broker->assumed.moved_from, moved) : NULL;
-    struct statx status;
+    cleanup_fd int fd = file_open(broker, now ? now : path, O_PATH | O_NOFOLLOW);
     /* What cannot be looked at may well be there. */
-    return file_look(AT_FDCWD, now ? now : path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR);
+    return fd >= 0 || (errno != ENOENT && errno != ENOTDIR && errno != ELOOP);
 }

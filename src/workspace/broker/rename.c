@@ -116,6 +116,9 @@ int rename_name(struct call *call, struct target from_target, struct target to_t
     bool exchange = flags & RENAME_EXCHANGE;
     if (flags != 0 && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE)
         return CALL_CONTINUE;
+    /* Another run could turn the file that was judged into a symlink or a folder. */
+    if (!call_is_alone(call))
+        return CALL_AGAIN;
     int result = place_find_name(call, from_target, &from);
     if (result == 0)
         result = place_find_name(call, to_target, &to);
@@ -127,8 +130,8 @@ int rename_name(struct call *call, struct target from_target, struct target to_t
     result = admit_both(call, &from, exchange ? &to : NULL, "move");
     if (result == 0)
         result = admit_both(call, &to, &from, "replace");
-    /* What is in a git folder can be deleted without consent. */
-    if (result == 0 && to.verdict.in_git)
+    /* What is in a git folder, or held, can be deleted without consent. */
+    if (result == 0 && (to.verdict.in_git || (place_is_indirect(&to) && !place_is_indirect(&from))))
         result = remove_consent(call, &from);
     if (result == 0 && !to.exists)
         result = carry_plan_new_name(call, &to);
