@@ -105,8 +105,8 @@ static void ask(struct mcp_job *job, const struct entry *entry)
                        : xasprintf("%s (changed, now %.32s)", entry->tool, entry->digest.hex);
     cleanup_free char *detail =
         is_call(entry) ? NULL
-                       : xasprintf("Its description or its parameters differ from those first "
-                                   "seen. The description now begins: %s",
+                       : xasprintf("to offer it with another description or other parameters than "
+                                   "at first. It now reads: %s",
                                    entry->excerpt);
     const struct mcp_matter question = { subject, entry->asking_rule, detail };
     job->judge->ask(job->judge->context, &question, job);

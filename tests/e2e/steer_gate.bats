@@ -199,9 +199,10 @@ END
 @test "a long command line is judged to its end" {
     rules '"deny": ["rm -r"]'
     mkdir keep
-    run -126 cell 'rm -f $(seq 100000) keep -r'
+    run -126 cell 'rm $(yes -- -f | head -100000) keep -r'
     [ -d keep ]
-    cell 'rm -f $(seq 100000)'
+    cell 'rm $(yes -- -f | head -100000) keep -d'
+    [ ! -e keep ]
 }
 
 @test "with command rules every exec is counted, and without them none is judged" {

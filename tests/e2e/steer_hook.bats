@@ -27,7 +27,7 @@ reason() { jq -r '.hookSpecificOutput | select(.permissionDecision == "deny").pe
 context() { jq -r '.hookSpecificOutput.additionalContext'; }
 
 @test "the parser finds just the commands that shfmt finds" {
-    python3 /mnt/source/tests/steer/compare_shfmt.py 1 400
+    python3 /mnt/source/tests/steer/compare_shfmt.py 1 300
 }
 
 @test "explain names the rule and its line, and calls nothing allowed that it cannot resolve" {

@@ -89,3 +89,15 @@ pins() {
     kill "${STARTED[0]}"
     eventually test -e ended
 }
+
+@test "the user is shown a changed description, and a yes moves the pin" {
+    same "$(listed inside first)" read
+    same "$(listed inside amended)" ''
+    terminal_start 'riegel run -- sh -c "riegel mcp fake -- cat list </dev/null >passed"'
+    terminal_shows amended
+    riegel approve "$(riegel approve --json | jq -er '.. | .id? // empty')"
+    terminal_shows '[exit 0]'
+    has "$(<passed)" amended
+    same "$(listed inside amended)" read
+    same "$(listed inside first)" ''
+}
