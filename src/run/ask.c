@@ -82,19 +82,19 @@ static bool same_text(const char *a, const char *b)
     return streq(a ? a : "", b ? b : "");
 }
 
-/* A yes for once covers what was shown, and must not carry along a like request that does more. */
-static bool is_covered(const struct ask_request *request, const struct ask_request *shown)
+/* An answer for once covers what was shown, and must not carry along a like request that does more.
+ * A user is spared a question for each of many reads; an approver judges each. */
+static void settle_once(const struct ask_request *shown, bool with_reads, struct ask_answer answer,
+                        const char *how)
 {
-    const struct question *question = &request->question;
-    return is_like(request, shown) && same_text(question->command, shown->question.command) &&
-           (question->topics[0].reading || same_text(question->detail, shown->question.detail));
-}
-
-static void settle_once(const struct ask_request *shown, struct ask_answer answer, const char *how)
-{
-    FOREACH_REQUEST (request, shown->run)
-        if (is_covered(request, shown))
+    const struct question *seen = &shown->question;
+    FOREACH_REQUEST (request, shown->run) {
+        const struct question *other = &request->question;
+        if (is_like(request, shown) && same_text(other->rule, seen->rule) &&
+            same_text(other->command, seen->command) &&
+            (same_text(other->detail, seen->detail) || (with_reads && other->topics[0].reading)))
             settle(request, answer, how);
+    }
 }
 
 static void settle_by_standing(struct ask_request *request, enum standing standing, bool read_only,
@@ -156,7 +156,7 @@ static void on_ruling(void *context, const struct ruling *ruling, const char *fa
     } else {
         const struct ask_answer answer = { .allowed = ruling->decision == POLICY_ALLOW,
                                            .why = failure ? "the approver gave no answer" : how };
-        settle_once(request, answer, how);
+        settle_once(request, false, answer, how);
     }
     proceed(run);
 }
@@ -367,7 +367,7 @@ static int take_choice(struct ask_request *request, enum ask_choice choice, stru
     struct run *run = request->run;
     cleanup_free char *how = xasprintf("the user's answer: %s", ask_choice_name(choice));
     if (choice == CHOICE_ONCE) {
-        settle_once(request, (struct ask_answer){ .allowed = true }, how);
+        settle_once(request, true, (struct ask_answer){ .allowed = true }, how);
         return 0;
     }
     int result = take_lasting_choice(run, &request->question, choice, err);

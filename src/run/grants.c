@@ -75,8 +75,18 @@ static bool was_allowed_at_launch(const struct policy *policy, const struct poli
         return false;
     struct net_verdict verdict = policy_check_host(policy, net->host, net->port ? net->port : 443);
     const struct net_rule *had = is_from_launch(verdict) ? verdict.rule->net : NULL;
-    return had && had->port == net->port &&
+    return had && had->port == net->port && had->protocol == net->protocol &&
            (net_rule_is_whole(had) || (kind == GRANT_NET_READ && had->reads && !had->paths.count));
+}
+
+/* A tunnel is more than its host, and a URL with a path is less. The question has to show either,
+ * and its answer must not cover the plain host. */
+static char *subject_of(const struct policy_rule *rule)
+{
+    static const char *const schemes[] = { [NET_HTTP] = "", [NET_TLS] = "tls://", [NET_TCP] = "tcp://" };
+    const struct net_rule *net = rule->net;
+    return xasprintf("%s%s%s", net ? schemes[net->protocol] : "", rule->text,
+                     net && net->paths.count ? net->paths.items[0] : "");
 }
 
 int wish_check_policy(const struct run *run, struct wish *wish, struct error *err)
@@ -86,7 +96,7 @@ int wish_check_policy(const struct run *run, struct wish *wish, struct error *er
     const struct policy_rule *rule = policy_grant_add(scratch, &grant, LAYER_GRANT, 1, err);
     if (!rule)
         return -1;
-    wish->subject = xstrdup(rule->text);
+    wish->subject = subject_of(rule);
     cleanup_free char *spelling = spelling_of(wish);
     wish->needless = wish->kind != GRANT_READ &&
                      (map_has(&run->asks->grants->given, spelling) ||

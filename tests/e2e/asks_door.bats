@@ -59,7 +59,7 @@ let_go() {
         try after >after; echo x >~/data/file'
     answer t 'for the tests'
     terminal_shows 'Read-only file system'
-    same "$(origin_saw)" 'GET /after'
+    same "$(origin_saw '.url // .port')" $'/after\n5432'
     [[ ! -s before ]]
     has "$(cat after)" decoy
     same "$(cat ~/data/file)" decoy
@@ -100,6 +100,38 @@ END
     answer o
     terminal_shows '[exit 0]'
     same "$(cat during)" decoy
+}
+
+@test "a folder that the cell stays in is closed to it when the grant ends" {
+    in_terminal 'riegel ask --read ~/data -- sh -c "until [ -e in ]; do sleep 0.05; done" &
+        until cd ~/data 2>/dev/null && cat file; do sleep 0.05; done
+        : >"$OLDPWD/in"; wait; cat file; echo "status $?"'
+    answer o
+    terminal_shows 'status 1'
+    same "$(terminal_screen | grep -c decoy)" 1
+}
+
+@test "the question shows all that would be granted" {
+    in_terminal 'riegel ask --net https://API.test:8443/v1 --net-read "*.other.test" \
+        --net tcp://git.test:22 --publish 2222:3000'
+    question_shows
+    same "$(riegel approve --json | jq -r '.open[].wants[].subject' | xargs)" \
+        'api.test:8443/v1 *.other.test tcp://git.test:22 2222:3000'
+}
+
+@test "many reads of one host are one question, and once does not let a write along" {
+    with_origin
+    in_terminal 'for i in 1 2 3; do curl -fs https://api.test/$i & done
+        until [ -e go ]; do sleep 0.05; done; curl -fs -d x https://api.test/write; wait'
+    question_shows GET
+    : >go
+    until [[ $(terminal_now) != *GET* ]]; do
+        answer o
+        question_shows
+    done
+    answer n 'POST /write'
+    terminal_shows '[exit 0]'
+    same "$(origin_saw | sort | xargs)" 'GET /1 GET /2 GET /3'
 }
 
 @test "a cell that moves a lent path to keep it is ended" {

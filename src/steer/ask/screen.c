@@ -119,6 +119,15 @@ static void follow_osc(struct screen *screen, struct cursor *in)
     buf_put_u8(&screen->colours, '\a');
 }
 
+/* Terminals differ in what else it resets, so what could hide a question is kept in mind. */
+static void follow_full_reset(struct screen *screen)
+{
+    screen->alternate = false;
+    screen->flipped = 0;
+    screen->mouse = 0;
+    screen->region[0] = '\0';
+}
+
 void screen_follow(struct screen *screen, struct cursor output)
 {
     for (struct cursor text; cursor_get_until(&output, ESC, &text);) {
@@ -126,6 +135,8 @@ void screen_follow(struct screen *screen, struct cursor output)
             follow_csi(screen, &output);
         else if (cursor_skip_text(&output, "]"))
             follow_osc(screen, &output);
+        else if (cursor_skip_text(&output, "c"))
+            follow_full_reset(screen);
     }
 }
 
