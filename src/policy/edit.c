@@ -192,6 +192,8 @@ static int add_rule(void *context, struct policy_rule *given, struct error *err)
             splice(editor, old->start, old->end, value);
         return reload(editor, err);
     }
+    if (!spot.span)
+        abort(); /* every value of a loaded document has one */
     cleanup_buf struct buf entry = BUF_INIT(JSONC_MAX_BYTES);
     size_t opened = names.count - spot.depth;
     for (size_t i = spot.depth; i < names.count; i++)

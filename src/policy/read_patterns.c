@@ -104,12 +104,12 @@ static const char *split_words(const char *text, struct strv *words)
 {
     for (text += strspn(text, " "); *text; text += strspn(text, " ")) {
         cleanup_buf struct buf word = BUF_INIT(POLICY_MAX_TEXT);
-        char quote = '\0';
+        int quote = 0;
         for (; *text && (quote || *text != ' '); text++) {
             if (!quote && strchr("|;&`<>", *text))
                 return "a rule names one command, not shell syntax";
             if (quote ? *text == quote : *text == '"' || *text == '\'')
-                quote ^= *text;
+                quote ^= (unsigned char)*text;
             else
                 buf_put_u8(&word, (uint8_t)*text);
         }
