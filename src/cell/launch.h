@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 #include <stdbool.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 struct cell {
     pid_t pid;
@@ -20,6 +20,9 @@ must_check int cell_launch(struct cell *cell, struct error *err);
 must_check int cell_map_identity(uid_t uid, gid_t gid, struct error *err);
 must_check int cell_enter_namespaces(struct error *err);
 
-/* Mounts `source` read-only on `target`, which is made only if `own`. A NULL source unmounts. */
-must_check int cell_remount(const struct cell *cell, const char *source, const char *target,
-                            bool own, struct error *err);
+/* Mounts `source` read-only on `target`, which is made only if `own`. */
+must_check int cell_bind(const struct cell *cell, const char *source, const char *target, bool own,
+                         struct error *err);
+/* Unmounts `target` if it shows the expected file; otherwise fails with ESTALE. */
+must_check int cell_unbind(const struct cell *cell, const char *target, const struct stat *expected,
+                           struct error *err);

@@ -39,32 +39,54 @@ static int bind_in_cell(int pid_fd, const char *source, const char *target, bool
     return mount_attach(copy_fd, target_fd);
 }
 
-static int unbind_in_cell(int pid_fd, const char *target)
+/* The cell can rename the folders above a mount, and so bring a hidden file's cover to this path.
+ * It cannot rename the mount point itself, so within the open parent the check holds. */
+static int unbind_in_cell(int pid_fd, const char *target, const struct stat *expected)
 {
     if (setns(pid_fd, CLONE_NEWNS) < 0)
         return -1;
     const char *name;
+    struct stat found;
     cleanup_fd int parent_fd = fs_open_parent(AT_FDCWD, target, &name);
-    return parent_fd < 0 || fchdir(parent_fd) < 0 ? -1 : mount_detach(name);
+    if (parent_fd < 0 || fchdir(parent_fd) < 0 || lstat(name, &found) < 0)
+        return -1;
+    errno = ESTALE;
+    return found.st_dev == expected->st_dev && found.st_ino == expected->st_ino ? mount_detach(name)
+                                                                                : -1;
 }
 
-int cell_remount(const struct cell *cell, const char *source, const char *target, bool own,
-                 struct error *err)
+static _Noreturn void leave(bool done)
 {
-    pid_t pid = fork();
-    if (pid == 0) {
-        umask(0);
-        bool done = setns(cell->pid_fd, CLONE_NEWUSER) == 0 &&
-                    (source ? bind_in_cell(cell->pid_fd, source, target, own)
-                            : unbind_in_cell(cell->pid_fd, target)) == 0;
-        _exit(done ? 0 : errno ? errno : EIO);
-    }
+    _exit(done ? 0 : errno ? errno : EIO);
+}
+
+static int await(pid_t pid, const char *action, const char *target, struct error *err)
+{
     int status = 0;
     int cause = pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 ? errno
                 : WIFEXITED(status)                                         ? WEXITSTATUS(status)
                                                                             : EINTR;
-    if (cause)
-        return error_set(err, cause, "cannot %s '%s' in the cell", source ? "mount" : "unmount",
-                         target);
-    return 0;
+    return cause ? error_set(err, cause, "cannot %s '%s' in the cell", action, target) : 0;
+}
+
+int cell_bind(const struct cell *cell, const char *source, const char *target, bool own,
+              struct error *err)
+{
+    pid_t pid = fork();
+    if (pid == 0) {
+        umask(0);
+        leave(setns(cell->pid_fd, CLONE_NEWUSER) == 0 &&
+              bind_in_cell(cell->pid_fd, source, target, own) == 0);
+    }
+    return await(pid, "mount", target, err);
+}
+
+int cell_unbind(const struct cell *cell, const char *target, const struct stat *expected,
+                struct error *err)
+{
+    pid_t pid = fork();
+    if (pid == 0)
+        leave(setns(cell->pid_fd, CLONE_NEWUSER) == 0 &&
+              unbind_in_cell(cell->pid_fd, target, expected) == 0);
+    return await(pid, "unmount", target, err);
 }

@@ -211,12 +211,27 @@ void run_cell_close(struct run *run)
 
 int run_cell_bind(struct run *run, const char *source, const char *target, struct error *err)
 {
+    cleanup_free struct stat *status = xmalloc(sizeof *status);
+    if (lstat(source, status) < 0)
+        return error_set(err, errno, "cannot mount '%s' in the cell", target);
     run_home_note_mount(run, source, target);
-    return cell_remount(&run->cell->process, source, target, target_is_own(&run->plan, target),
-                        err);
+    if (cell_bind(&run->cell->process, source, target, target_is_own(&run->plan, target), err) < 0)
+        return -1;
+    free(map_remove(&run->cell->bound, target));
+    map_put(&run->cell->bound, target, take_ptr(&status));
+    return 0;
+}
+
+int run_cell_unbind_file(struct run *run, const char *target, const struct stat *expected,
+                         struct error *err)
+{
+    return cell_unbind(&run->cell->process, target, expected, err);
 }
 
 int run_cell_unbind(struct run *run, const char *target, struct error *err)
 {
-    return cell_remount(&run->cell->process, NULL, target, false, err);
+    const struct stat *expected = map_get(&run->cell->bound, target);
+    if (!expected)
+        return error_set(err, EINVAL, "cannot unmount '%s' in the cell", target);
+    return run_cell_unbind_file(run, target, expected, err);
 }

@@ -17,6 +17,7 @@ struct run_cell {
     struct event *control_event, *kill_timer;
     struct served *served; /* see run/serve.c */
     size_t served_count;
+    struct map bound; /* target -> struct stat of what run_cell_bind last put there */
 };
 
 /* In this order. Closing makes sure that the command and all its children are dead. */

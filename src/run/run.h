@@ -11,6 +11,7 @@ struct event_base;
 struct policy;
 struct record;
 struct record_event;
+struct stat;
 
 struct run {
     /* What was asked for. */
@@ -100,4 +101,8 @@ void run_catch_up(struct run *run);
  * is made, but only in the cell's own folders. The mount is read-only. */
 must_check int run_cell_bind(struct run *run, const char *source, const char *target,
                              struct error *err);
+/* Each fails with ESTALE unless the target shows what run_cell_bind put there, or the given file.
+ */
 must_check int run_cell_unbind(struct run *run, const char *target, struct error *err);
+must_check int run_cell_unbind_file(struct run *run, const char *target,
+                                    const struct stat *expected, struct error *err);

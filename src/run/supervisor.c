@@ -193,6 +193,7 @@ static void release(struct run *run)
     cell_plan_free(&run->plan);
     policy_free(run->policy);
     places_free(&run->places);
+    map_free_with(&run->cell->bound, free);
     free(run->cell);
 }
 

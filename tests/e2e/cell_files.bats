@@ -67,6 +67,19 @@ program() {
     same "$(ls -A "$SCRATCH/victim")" ""
 }
 
+@test "moving the folders above a mount does not turn an unmount against a hidden file" {
+    mkdir -p "$HOME/lent/app" "$HOME/deep"
+    echo lent >"$HOME/lent/app/.env"
+    mv "$WS" "$HOME/deep/app"
+    cd "$HOME/deep/app"
+    echo KEY=DECOY-VALUE >.env
+    printf '#!/bin/sh\necho allow\n' | install /dev/stdin "$SCRATCH/yes"
+    run cell --set "ask.approver=[\"$SCRATCH/yes\"]" 'riegel ask --read ~/lent/app/.env -- sh -c "
+        cat ~/lent/app/.env; mv ~/lent ~/aside; mv ~/deep ~/lent"; sleep 1; cat .env'
+    has "$output" lent
+    lacks "$output" DECOY
+}
+
 @test "temporary folders are the run's own, whatever TMPDIR says" {
     local use='mktemp -d && echo x | tee /tmp/mine /var/tmp/mine /dev/shm/mine $XDG_RUNTIME_DIR/mine'
     cell "$use"
