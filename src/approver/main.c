@@ -104,8 +104,9 @@ static int judge(const char *const settings[SETTINGS], struct error *err)
     struct ruling ruling;
     if (judge_read_reply(api, buf_cursor(&reply), &ruling, err) < 0)
         return -1;
-    cleanup_json json_t *output = json_pack("{ssso}", "decision", policy_decision_name(ruling.decision),
-                                            "reason", store_text(ruling.reason));
+    cleanup_json json_t *output =
+        json_pack("{ssso}", "decision", policy_decision_name(ruling.decision), "reason",
+                  store_text(ruling.reason));
     if (json_dumpf(output, stdout, 0) < 0 || puts("") < 0 || fflush(stdout) != 0)
         return error_set(err, errno, "cannot print the decision");
     return 0;

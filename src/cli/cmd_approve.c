@@ -175,8 +175,9 @@ static int run_approve(const struct args *args, struct error *err)
         }
     }
     if (actions > 1)
-        return error_set(err, 0, "give only one of --this-run, --always, --read-only, --deny and "
-                                 "--forget");
+        return error_set(err, 0,
+                         "give only one of --this-run, --always, --read-only, --deny and "
+                         "--forget");
     if (!id && choice != CHOICE_ONCE) {
         error_set(err, 0, "name the question to answer");
         return error_hint(err, "'riegel approve' lists the open ones");

@@ -118,9 +118,10 @@ const struct command cmd_ask = {
     .name = "ask",
     .synopsis = "GRANT... [--reason TEXT] [-- COMMAND...]",
     .summary = "inside a cell: ask the user for a host, a port or a readable path",
-    .about = "Waits for the answer, and exits with 0 for a yes and 1 for a no. A yes holds for the\n"
-             "rest of the run. With a command, it holds while that command runs in the cell, and\n"
-             "the exit status is the command's. What the policy denies or locks cannot be granted.",
+    .about =
+        "Waits for the answer, and exits with 0 for a yes and 1 for a no. A yes holds for the\n"
+        "rest of the run. With a command, it holds while that command runs in the cell, and\n"
+        "the exit status is the command's. What the policy denies or locks cannot be granted.",
     .flags = (const struct flag[]){ GRANT_FLAGS,
                                     { "reason", 0, "TEXT", "tell the user what it is for" },
                                     { 0 } },

@@ -28,10 +28,14 @@ const struct command cmd_grant = {
     .name = "grant",
     .synopsis = "[RUN] GRANT...",
     .summary = "widen a run that is going on",
-    .about = "The grant holds until the run ends. RUN is an id, a unique prefix or a name; without\n"
-             "one, it is this workspace's latest run that is still going on. What the policy denies\n"
-             "or locks cannot be granted.",
-    .flags = (const struct flag[]){ GRANT_FLAGS, { "workspace", 'C', "DIR", "the workspace, if not the current one" }, { 0 } },
+    .about =
+        "The grant holds until the run ends. RUN is an id, a unique prefix or a name; without\n"
+        "one, it is this workspace's latest run that is still going on. What the policy denies\n"
+        "or locks cannot be granted.",
+    .flags =
+        (const struct flag[]){ GRANT_FLAGS,
+                               { "workspace", 'C', "DIR", "the workspace, if not the current one" },
+                               { 0 } },
     .max_words = 1,
     .run = run_grant,
 };

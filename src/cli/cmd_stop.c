@@ -20,10 +20,13 @@ const struct command cmd_stop = {
     .name = "stop",
     .synopsis = "[RUN]",
     .summary = "end a run that is going on",
-    .about = "The command gets SIGTERM, and two seconds later the cell is killed. The run exits\n"
-             "with 143 and can be undone. RUN is an id, a unique prefix or a name; without one, it\n"
-             "is this workspace's latest run that is still going on.",
-    .flags = (const struct flag[]){ { "workspace", 'C', "DIR", "the workspace, if not the current one" }, { 0 } },
+    .about =
+        "The command gets SIGTERM, and two seconds later the cell is killed. The run exits\n"
+        "with 143 and can be undone. RUN is an id, a unique prefix or a name; without one, it\n"
+        "is this workspace's latest run that is still going on.",
+    .flags =
+        (const struct flag[]){ { "workspace", 'C', "DIR", "the workspace, if not the current one" },
+                               { 0 } },
     .max_words = 1,
     .run = run_stop,
 };

@@ -88,7 +88,8 @@ static void settle_once(const struct ask_request *shown, bool with_reads, struct
                         const char *how)
 {
     const struct question *seen = &shown->question;
-    FOREACH_REQUEST (request, shown->run) {
+    FOREACH_REQUEST(request, shown->run)
+    {
         const struct question *other = &request->question;
         if (is_like(request, shown) && same_text(other->rule, seen->rule) &&
             same_text(other->command, seen->command) &&
@@ -106,7 +107,8 @@ static void settle_by_standing(struct ask_request *request, enum standing standi
 
 static void apply_standings(struct run *run, const char *how)
 {
-    FOREACH_REQUEST (request, run) {
+    FOREACH_REQUEST(request, run)
+    {
         bool read_only;
         enum standing standing = standing_of(run, &request->question, &read_only);
         if (request->stage != SETTLED && standing != STANDING_NONE)
@@ -145,10 +147,10 @@ static void on_ruling(void *context, const struct ruling *ruling, const char *fa
     struct ask_request *request = context;
     struct run *run = request->run;
     request->consultation = NULL;
-    cleanup_free char *how =
-        failure ? xasprintf("the approver failed: %s", failure)
-                : xasprintf("the approver's judgement: %s%s%s", policy_decision_name(ruling->decision),
-                            *ruling->reason ? ": " : "", ruling->reason);
+    cleanup_free char *how = failure ? xasprintf("the approver failed: %s", failure)
+                                     : xasprintf("the approver's judgement: %s%s%s",
+                                                 policy_decision_name(ruling->decision),
+                                                 *ruling->reason ? ": " : "", ruling->reason);
     if (ruling->decision == POLICY_ASK) {
         record(run, &request->question, RECORD_NOTE, how);
         request->question.remark = xstrdup(ruling->reason);
@@ -165,9 +167,9 @@ static void on_deadline(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     const struct ask_request *late = context;
-    FOREACH_REQUEST (request, late->run)
-        if (is_like(request, late))
-            deny(request, "no answer came in time");
+    FOREACH_REQUEST(request, late->run)
+    if (is_like(request, late))
+        deny(request, "no answer came in time");
     proceed(late->run);
 }
 
@@ -176,7 +178,8 @@ static void raise_question(struct ask_request *request)
 {
     struct run *run = request->run;
     size_t questions = 0;
-    FOREACH_REQUEST (other, run) {
+    FOREACH_REQUEST(other, run)
+    {
         if (other->stage != MERGED && is_like(other, request))
             return;
         questions += other->stage != MERGED && other->stage != SETTLED;
@@ -195,7 +198,8 @@ static void raise_question(struct ask_request *request)
 
 static void advance(struct run *run)
 {
-    FOREACH_REQUEST (request, run) {
+    FOREACH_REQUEST(request, run)
+    {
         if (request->stage == MERGED)
             raise_question(request);
         if (request->stage == QUEUED && !approver_is_busy(run)) {
@@ -324,7 +328,8 @@ void run_ask(struct run *run, const struct ask_question *question, ask_callback 
 
 void ask_withdraw(struct run *run, const void *context)
 {
-    FOREACH_REQUEST (request, run) {
+    FOREACH_REQUEST(request, run)
+    {
         if (request->context != context)
             continue;
         request->callback = NULL;
@@ -336,9 +341,9 @@ void ask_withdraw(struct run *run, const void *context)
 
 const struct question *ask_open_question(const struct run *run, size_t index)
 {
-    FOREACH_REQUEST (request, run)
-        if (request->stage == OPEN && index-- == 0)
-            return &request->question;
+    FOREACH_REQUEST(request, run)
+    if (request->stage == OPEN && index-- == 0)
+        return &request->question;
     return NULL;
 }
 
@@ -375,15 +380,16 @@ static int take_choice(struct ask_request *request, enum ask_choice choice, stru
         settle(request, (struct ask_answer){ true, true, true, NULL }, how);
     apply_standings(run, how);
     run->asks->silenced |= choice == CHOICE_NO_MORE;
-    FOREACH_REQUEST (other, run)
-        if (other->stage == OPEN && run->asks->silenced)
-            put_to_user(other);
+    FOREACH_REQUEST(other, run)
+    if (other->stage == OPEN && run->asks->silenced)
+        put_to_user(other);
     return result;
 }
 
 int ask_choose(struct run *run, const char *id, enum ask_choice choice, struct error *err)
 {
-    FOREACH_REQUEST (request, run) {
+    FOREACH_REQUEST(request, run)
+    {
         if (request->stage != OPEN || !streq(request->question.id, id))
             continue;
         if (!question_offers(&request->question, choice))
@@ -404,9 +410,9 @@ void ask_note_grant(struct run *run, const struct ask_topic *topic)
 
 void ask_deny_all(struct run *run, const char *why)
 {
-    FOREACH_REQUEST (request, run)
-        if (request->stage != SETTLED)
-            deny(request, why);
+    FOREACH_REQUEST(request, run)
+    if (request->stage != SETTLED)
+        deny(request, why);
     proceed(run);
 }
 

@@ -64,8 +64,9 @@ int approver_prepare(struct run *run, struct error *err)
             return error_hint(err, "keep the approver's files outside every workspace");
         }
     }
-    char *path = streq(argv->items[0], OWN_APPROVER) ? places_own_file(OWN_APPROVER, err)
-                                                     : spawn_find(&run->places, argv->items[0], err);
+    char *path = streq(argv->items[0], OWN_APPROVER)
+                     ? places_own_file(OWN_APPROVER, err)
+                     : spawn_find(&run->places, argv->items[0], err);
     if (!path)
         return error_wrap(err, "ask.approver");
     struct run_approver *approver = run->asks->approver = xcalloc(1, sizeof *approver);
@@ -135,7 +136,8 @@ static char *failure_of(const struct job_result *result, struct ruling *ruling)
     if (result->failure)
         return xasprintf("it %s", result->failure);
     if (result->status != 0)
-        return xasprintf("exit status %d%s%.*s", result->status, length ? ": " : "", length, errors);
+        return xasprintf("exit status %d%s%.*s", result->status, length ? ": " : "", length,
+                         errors);
     return ruling_parse(ruling, result->output) ? NULL
                                                 : xstrdup("it printed neither allow, deny nor ask");
 }
@@ -176,7 +178,8 @@ struct consultation *approver_consult(struct run *run, const struct question *qu
 {
     struct run_approver *approver = run->asks->approver;
     cleanup_free struct consultation *consultation = xmalloc(sizeof *consultation);
-    *consultation = (struct consultation){ approver, NULL, attempt_of(question), callback, context };
+    *consultation =
+        (struct consultation){ approver, NULL, attempt_of(question), callback, context };
     const char *reason = map_get(&approver->denials, consultation->attempt.hex);
     if (reason || approver->calls == MAX_CALLS) {
         struct ruling ruling = { .decision = reason ? POLICY_DENY : POLICY_ASK };

@@ -56,7 +56,9 @@ static enum standing of_topic(const struct run *run, const struct ask_topic *top
 {
     cleanup_free char *key = key_of(topic);
     const struct standings *entry = map_get(&run->asks->standings, key);
-    enum standing standing = !entry ? STANDING_NONE : topic->reading ? entry->reading : entry->whole;
+    enum standing standing = !entry           ? STANDING_NONE
+                             : topic->reading ? entry->reading
+                                              : entry->whole;
     if (standing != STANDING_NONE) {
         *read_only |= entry->reading == STANDING_YES && entry->whole != STANDING_YES;
         return standing;
@@ -89,7 +91,8 @@ enum standing standing_of(const struct run *run, const struct question *question
     return of_question(run, question, false, read_only);
 }
 
-enum standing standing_recall(const struct run *run, const struct question *question, bool *read_only)
+enum standing standing_recall(const struct run *run, const struct question *question,
+                              bool *read_only)
 {
     return of_question(run, question, question_offers(question, CHOICE_ALWAYS), read_only);
 }

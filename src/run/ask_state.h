@@ -44,7 +44,8 @@ enum standing { STANDING_NONE, STANDING_NO, STANDING_YES, STANDING_REMEMBERED };
 /* For a yes, *read_only tells whether it covers reading only. */
 enum standing standing_of(const struct run *run, const struct question *question, bool *read_only);
 /* The same, but also looks at the repository's remembered answers. */
-enum standing standing_recall(const struct run *run, const struct question *question, bool *read_only);
+enum standing standing_recall(const struct run *run, const struct question *question,
+                              bool *read_only);
 void standing_allow(struct run *run, const struct ask_topic *topic, bool read_only);
 void standing_refuse(struct run *run, const struct ask_topic *topic, bool writing_only);
 

@@ -83,7 +83,9 @@ static bool was_allowed_at_launch(const struct policy *policy, const struct poli
  * and its answer must not cover the plain host. */
 static char *subject_of(const struct policy_rule *rule)
 {
-    static const char *const schemes[] = { [NET_HTTP] = "", [NET_TLS] = "tls://", [NET_TCP] = "tcp://" };
+    static const char *const schemes[] = {
+        [NET_HTTP] = "", [NET_TLS] = "tls://", [NET_TCP] = "tcp://"
+    };
     const struct net_rule *net = rule->net;
     return xasprintf("%s%s%s", net ? schemes[net->protocol] : "", rule->text,
                      net && net->paths.count ? net->paths.items[0] : "");
@@ -98,12 +100,12 @@ int wish_check_policy(const struct run *run, struct wish *wish, struct error *er
         return -1;
     wish->subject = subject_of(rule);
     cleanup_free char *spelling = spelling_of(wish);
-    wish->needless = wish->kind != GRANT_READ &&
-                     (map_has(&run->asks->grants->given, spelling) ||
-                      was_allowed_at_launch(run->policy, rule, wish->kind));
+    wish->needless =
+        wish->kind != GRANT_READ && (map_has(&run->asks->grants->given, spelling) ||
+                                     was_allowed_at_launch(run->policy, rule, wish->kind));
     /* Under a lock, what an ask rule names may still be answered. */
-    wish->layer = policy_grant_check(run->policy, &grant, LAYER_GRANT, err) == 0 ? LAYER_GRANT
-                                                                                 : LAYER_ANSWER;
+    wish->layer =
+        policy_grant_check(run->policy, &grant, LAYER_GRANT, err) == 0 ? LAYER_GRANT : LAYER_ANSWER;
     return wish->needless ? 0 : policy_grant_check(run->policy, &grant, wish->layer, err);
 }
 

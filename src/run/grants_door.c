@@ -73,7 +73,8 @@ static void on_answer(void *context, const struct ask_answer *answer)
         deny(ask, answer->why);
         return;
     }
-    /* The user chose to grant less, unless the standing answer is about another host on the list. */
+    /* The user chose to grant less, unless the standing answer is about another host on the list.
+     */
     for (size_t i = 0; answer->read_only && i < ask->wishes.count; i++) {
         struct wish *wish = &ask->wishes.items[i];
         const struct question whole = { .topics = { wish_topic(wish) }, .topic_count = 1 };

@@ -50,7 +50,8 @@ static int check_place(const struct run *run, const struct wish *wish, const cha
     const struct run_grants *grants = run->asks->grants;
     for (size_t i = 0; i < grants->mount_count; i++) {
         const char *other = grants->mounts[i].target;
-        if (!grants->mounts[i].lasting && (path_within(target, other) || path_within(other, target))) {
+        if (!grants->mounts[i].lasting &&
+            (path_within(target, other) || path_within(other, target))) {
             refuse(wish, "a command is running under a grant for", other, err);
             return error_hint(err, "ask again when that command has ended");
         }
@@ -76,8 +77,10 @@ static int check_real(const struct run *run, const struct wish *wish, const char
                                     "/etc" };
     for (size_t i = 0; i < ARRAY_SIZE(guarded); i++) {
         if (guarded[i] && path_within(real, guarded[i]))
-            return error_set(err, 0, "a grant changes nothing in '%s': the cell sees all there "
-                                     "that is not hidden", guarded[i]);
+            return error_set(err, 0,
+                             "a grant changes nothing in '%s': the cell sees all there "
+                             "that is not hidden",
+                             guarded[i]);
         if (guarded[i] && path_within(guarded[i], real))
             return refuse(wish, "it holds", guarded[i], err);
     }
@@ -127,7 +130,8 @@ static int list_kernel_ids(const struct run *run, struct strv *ids, struct error
     if (fs_read_trusted(path, &table) < 0)
         return error_set(err, errno, "cannot list the cell's mounts");
     struct cursor in = buf_cursor(&table);
-    for (struct cursor id, rest; cursor_get_until(&in, ' ', &id) && cursor_get_until(&in, '\n', &rest);)
+    for (struct cursor id, rest;
+         cursor_get_until(&in, ' ', &id) && cursor_get_until(&in, '\n', &rest);)
         strv_push(ids, xstrndup((const char *)id.at, id.left));
     return 0;
 }

@@ -45,7 +45,8 @@ static struct limit_means means_of(enum limit_kind kind, int cgroup_version)
     if (kind == LIMIT_TIME)
         return (struct limit_means){ key, "a timer", true, "" };
     if (cgroup_version)
-        return (struct limit_means){ key, cgroup_version == 1 ? "cgroup v1" : "cgroup v2", true, "" };
+        return (struct limit_means){ key, cgroup_version == 1 ? "cgroup v1" : "cgroup v2", true,
+                                     "" };
     if (kind == LIMIT_MEMORY)
         return (struct limit_means){ key, "measured ten times a second", false, fix };
     if (kind == LIMIT_CPUS)

@@ -30,7 +30,8 @@ pid_t census_parent(pid_t pid)
 {
     cleanup_free char *folder = xasprintf("/proc/%d", pid);
     cleanup_buf struct buf status = BUF_INIT(FILE_MAX);
-    return read_about(AT_FDCWD, folder, "status", &status) ? (pid_t)field_of(&status, "\nPPid:") : -1;
+    return read_about(AT_FDCWD, folder, "status", &status) ? (pid_t)field_of(&status, "\nPPid:")
+                                                           : -1;
 }
 
 static pid_t pid_of(const char *name)
@@ -126,5 +127,6 @@ int census_over_memory(const struct run *run, uint64_t limit)
     if (!proc)
         return -1;
     uint64_t in_files = bytes_in_memory_folders(run, root_fd);
-    return bytes_in_use(proc, in_files, false) > limit && bytes_in_use(proc, in_files, true) > limit;
+    return bytes_in_use(proc, in_files, false) > limit &&
+           bytes_in_use(proc, in_files, true) > limit;
 }

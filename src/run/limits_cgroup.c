@@ -112,9 +112,9 @@ static int find_own(const char *controller, char **folder)
         cleanup_free char *list = xasprintf(",%.*s,", (int)names.left, (const char *)names.at);
         cleanup_free char *wanted = xasprintf(",%s,", controller);
         int version = names.left ? 1 : 2;
-        cleanup_free char *own = xasprintf(MOUNT "%s%s%.*s", version == 1 ? "/" : "",
-                                           version == 1 ? controller : "", (int)path.left,
-                                           (const char *)path.at);
+        cleanup_free char *own =
+            xasprintf(MOUNT "%s%s%.*s", version == 1 ? "/" : "", version == 1 ? controller : "",
+                      (int)path.left, (const char *)path.at);
         if ((version == 2 || strstr(list, wanted)) && is_usable(own, version, controller)) {
             *folder = take_ptr(&own);
             return version;

@@ -51,7 +51,8 @@ static int prepare(struct run *run, struct error *err)
     terminal->user_fd = open_user_terminal(__builtin_ctz(run->plan.terminal_fds));
     if (terminal->user_fd < 0)
         return error_set(err, errno, "cannot open the terminal");
-    terminal->claimed = isatty(STDIN_FILENO) && !is_pipe(STDOUT_FILENO) && terminal_in_foreground(terminal);
+    terminal->claimed =
+        isatty(STDIN_FILENO) && !is_pipe(STDOUT_FILENO) && terminal_in_foreground(terminal);
     run->plan.start_in_background = !terminal->claimed;
     return 0;
 }

@@ -8,7 +8,12 @@
 #include <fcntl.h>
 #include <signal.h>
 
-enum { REGROW_AFTER_OUTPUT_MS = 100, REGROW_AT_LAST_MS = 2000, USUAL_ROWS = 24, USUAL_COLUMNS = 80 };
+enum {
+    REGROW_AFTER_OUTPUT_MS = 100,
+    REGROW_AT_LAST_MS = 2000,
+    USUAL_ROWS = 24,
+    USUAL_COLUMNS = 80
+};
 
 static bool can_lend(const struct run *run)
 {

@@ -14,7 +14,7 @@ setup() {
     answer t 'touch b'
     answer n 'mkdir d'
     terminal_shows '[exit 126]'
-    same "$(ls -d ?)" $'a\nb\nc'
+    same "$(ls -d -- ?)" $'a\nb\nc'
     same "$(ask_events | grep -c waits)" 3
     has "$(ask_events)" "deny mkdir: an earlier answer"
 }
@@ -32,7 +32,7 @@ setup() {
     has "$(riegel approve)" "$id"
     riegel approve "$id" --forget
     run -126 cell 'touch c'
-    same "$(ls -d ?)" $'a\nb'
+    same "$(ls -d -- ?)" $'a\nb'
     run -2 riegel approve "$id" --forget
     run -2 riegel approve ../../home --forget
 }

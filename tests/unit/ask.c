@@ -124,8 +124,12 @@ TEST(a_question_fits_the_screen_and_its_subject_is_cut_last)
     cleanup_free char *subject = xasprintf("%0300dEND", 0);
     cleanup_free char *detail = xasprintf("\033[2J\n%04000d", 0);
     const struct question question = {
-        .id = "abcdef", .topics = { { ASK_READ, subject } }, .topic_count = 1,
-        .detail = detail, .reason = detail, .choices = ~0U,
+        .id = "abcdef",
+        .topics = { { ASK_READ, subject } },
+        .topic_count = 1,
+        .detail = detail,
+        .reason = detail,
+        .choices = ~0U,
     };
     for (unsigned columns = 60; columns < 200; columns += 7) {
         cleanup_buf struct buf out = BUF_INIT(SIZE_MAX);
@@ -167,8 +171,15 @@ TEST(a_ruling_is_one_line_or_one_object)
     assert_string_equal(ruling.reason, "no");
 
     static const char *const garbage[] = {
-        "", "allowed", "ALLOW", "disallow", "allow\ndeny", "{}", "{\"decision\": true}",
-        "{\"decision\": \"allow\"} deny", "{\"decision\": \"deny\", \"decision\": \"allow\"}",
+        "",
+        "allowed",
+        "ALLOW",
+        "disallow",
+        "allow\ndeny",
+        "{}",
+        "{\"decision\": true}",
+        "{\"decision\": \"allow\"} deny",
+        "{\"decision\": \"deny\", \"decision\": \"allow\"}",
     };
     for (size_t i = 0; i < ARRAY_SIZE(garbage); i++)
         assert_true(!parse(&ruling, garbage[i]) && ruling.decision == POLICY_DENY);

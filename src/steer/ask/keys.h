@@ -24,7 +24,15 @@ enum key_event {
 
 /* Zeroed, it is ready. */
 struct keys {
-    enum { KEYS_TEXT, KEYS_ESC, KEYS_CSI, KEYS_STRING, KEYS_STRING_ESC, KEYS_SKIP, KEYS_PASTE } state;
+    enum {
+        KEYS_TEXT,
+        KEYS_ESC,
+        KEYS_CSI,
+        KEYS_STRING,
+        KEYS_STRING_ESC,
+        KEYS_SKIP,
+        KEYS_PASTE
+    } state;
     size_t count; /* bytes left to skip, or bytes seen of a paste's end */
     bool ends_with_bell, after_return, line_is_whole;
     int64_t latest_ms;

@@ -160,10 +160,9 @@ static void put_choices(struct page *page, const struct question *question)
 static void put_heading(struct page *page, const struct question *question,
                         const struct question_layout *layout)
 {
-    cleanup_free char *heading =
-        xasprintf("riegel asks: %s", question->topic_count == 1
-                                         ? kinds[question->topics[0].kind].words
-                                         : "May the cell have all of these?");
+    cleanup_free char *heading = xasprintf(
+        "riegel asks: %s", question->topic_count == 1 ? kinds[question->topics[0].kind].words
+                                                      : "May the cell have all of these?");
     buf_put_text(page->out, layout->bold ? "\033[1m" : "");
     put_wrapped(page, heading, " ");
     buf_put_text(page->out, layout->bold ? "\033[0m" : "");
@@ -194,8 +193,8 @@ static void put_page(struct page *page, const struct question *question,
     put_choices(page, question);
     cleanup_free char *more =
         layout->waiting ? xasprintf(" %zu more waiting.", layout->waiting) : xstrdup("");
-    cleanup_free char *how = xasprintf("Type a letter and Enter, or elsewhere: riegel approve %s.%s",
-                                       question->id, more);
+    cleanup_free char *how = xasprintf(
+        "Type a letter and Enter, or elsewhere: riegel approve %s.%s", question->id, more);
     put_wrapped(page, how, " ");
     buf_put_text(page->out, " > ");
 }
@@ -207,7 +206,8 @@ void question_draw(const struct question *question, const struct question_layout
     size_t subject_rows = layout->rows;
     size_t other_rows = layout->rows;
     for (;;) {
-        struct page page = { out, layout->columns < MIN_COLUMNS ? MIN_COLUMNS : layout->columns, 1 };
+        struct page page = { out, layout->columns < MIN_COLUMNS ? MIN_COLUMNS : layout->columns,
+                             1 };
         put_page(&page, question, layout, subject_rows, other_rows);
         if (page.rows_used <= layout->rows || subject_rows <= 1)
             return;

@@ -30,7 +30,8 @@ static bool parse_line(struct ruling *ruling, char *text)
         return false; /* a second line might say the opposite */
     *end = '\0';
     size_t length = strcspn(text, ":" SPACE);
-    return settle(ruling, cursor_of(text, length), text + length + strspn(text + length, ":" SPACE));
+    return settle(ruling, cursor_of(text, length),
+                  text + length + strspn(text + length, ":" SPACE));
 }
 
 bool ruling_parse(struct ruling *ruling, struct cursor text)

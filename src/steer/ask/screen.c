@@ -42,8 +42,8 @@ static void follow_mode(struct screen *screen, bool private, unsigned long numbe
 {
     for (size_t i = 0; i < ARRAY_SIZE(modes); i++)
         if (modes[i].number == number && (*modes[i].prefix == '?') == private)
-            screen->flipped =
-                on == modes[i].by_default ? screen->flipped & ~(1U << i) : screen->flipped | 1U << i;
+            screen->flipped = on == modes[i].by_default ? screen->flipped & ~(1U << i)
+                                                        : screen->flipped | 1U << i;
     if (!private)
         return;
     for (size_t i = 0; i < ARRAY_SIZE(mouse_modes); i++)
