@@ -30,7 +30,8 @@ static bool is_object(const char *name)
     size_t digits = strspn(base, hex);
     if (starts_with(name, "objects/pack/pack-"))
         return base == name + strlen("objects/pack/") &&
-               (ends_with(base, ".pack") || ends_with(base, ".idx") || ends_with(base, ".promisor"));
+               (ends_with(base, ".pack") || ends_with(base, ".idx") ||
+                ends_with(base, ".promisor"));
     if (starts_with(name, "objects/"))
         return base == name + strlen("objects/ab/") && !base[digits] && digits >= 38;
     if (starts_with(name, "sharedindex."))
@@ -71,7 +72,8 @@ static int borrow(struct transfer *transfer, const struct ref_move *move, struct
         return 0;
     host_git_close(&transfer->git);
     transfer->borrowed = move;
-    if (host_git_borrow(&transfer->git, &subject->host, move->root, move->git_dir, move->new, err) < 0)
+    if (host_git_borrow(&transfer->git, &subject->host, move->root, move->git_dir, move->new, err) <
+        0)
         return -1;
     return transfer->dry_run ? host_git_borrow(&transfer->git, &subject->upper, move->root,
                                                move->git_dir, move->new, err)
@@ -203,8 +205,8 @@ static int follow_head(struct transfer *transfer, struct error *err)
         tree_state(&subject->host, transfer->own_root, path, &now) < 0)
         return 0;
     if (!read_head(transfer, &subject->upper, cell)) {
-        if (change || tree_state(&subject->upper, transfer->own_root, path, &head) < 0 || head.mode ||
-            now.changed_ns >= subject->info.started_us * 1000)
+        if (change || tree_state(&subject->upper, transfer->own_root, path, &head) < 0 ||
+            head.mode || now.changed_ns >= subject->info.started_us * 1000)
             return 0;
         text_copy(cell, sizeof cell, host);
     }
@@ -212,13 +214,15 @@ static int follow_head(struct transfer *transfer, struct error *err)
         return 0;
     if (streq(host, cell))
         return 1;
-    if (!change || (change->flags & CHANGE_FOREIGN) || !change_same_stamp(&now, &change->before.state)) {
+    if (!change || (change->flags & CHANGE_FOREIGN) ||
+        !change_same_stamp(&now, &change->before.state)) {
         outcome_note(transfer->outcome, "HEAD", "the host has switched branch");
         return 0;
     }
     cleanup_free char *line = xasprintf("%s\n", cell);
     cleanup_fd int fd = fs_memory_file("HEAD", line, strlen(line));
-    if (!transfer->dry_run && edit_put_locked(transfer->edit, change->root, path, &now, fd, err) < 0)
+    if (!transfer->dry_run &&
+        edit_put_locked(transfer->edit, change->root, path, &now, fd, err) < 0)
         return -1;
     outcome_change(transfer->outcome, "move", "HEAD", cell);
     return 1;
@@ -295,13 +299,15 @@ static void note_left_behind(struct subject *subject, struct outcome *outcome)
         const struct change *change = &subject->set.items[i];
         struct git_path git = git_path_of(change->root, change->path);
         bool deleted = streq(path_base(change->path), ".git") && !change->after.mode;
-        bool written = S_ISREG(change->after.mode) && !ends_with(change->path, ".sample") &&
-                       (starts_with(git.name, "hooks/") || streq(path_base(change->path), "config"));
+        bool written =
+            S_ISREG(change->after.mode) && !ends_with(change->path, ".sample") &&
+            (starts_with(git.name, "hooks/") || streq(path_base(change->path), "config"));
         if (git.role != GIT_ROLE_OTHER || !(deleted || written) ||
             !subject_in_shared_git(subject, change))
             continue;
         cleanup_free char *path = outcome_path(&subject->host, change->root, change->path);
-        outcome_note(outcome, path, "not applied: a git folder takes only commits from a staged run");
+        outcome_note(outcome, path,
+                     "not applied: a git folder takes only commits from a staged run");
     }
 }
 
@@ -316,7 +322,8 @@ int apply_staged_git(struct subject *subject, const struct request *request, str
     struct transfer transfer = { subject, request->dry_run, edit, outcome,
                                  .git.places = &subject->places };
     if (subject->places.git_dir)
-        transfer.own_dir = tree_relative(&subject->host, subject->places.git_dir, &transfer.own_root);
+        transfer.own_dir =
+            tree_relative(&subject->host, subject->places.git_dir, &transfer.own_root);
     int result = apply_git(&transfer, err);
     host_git_close(&transfer.git);
     map_free(&transfer.parked);

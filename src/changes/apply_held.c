@@ -99,8 +99,8 @@ static int apply_entry(struct held *held, const struct held_entry *entry,
     return 0;
 }
 
-int apply_held(const struct places *places, const char *run_id,
-                    const struct request *request, struct outcome *outcome, struct error *err)
+int apply_held(const struct places *places, const char *run_id, const struct request *request,
+               struct outcome *outcome, struct error *err)
 {
     cleanup_held_list struct held_list list = { 0 };
     cleanup_held struct held *held = held_open(places, err);
@@ -158,11 +158,12 @@ int discard_held(const struct places *places, const char *run_id, const struct r
         const struct held_entry *entry = &list.items[i];
         if (!held_is_meant(entry, run_id, &request->selection))
             continue;
-        if (!request->dry_run &&
-            ((edit && keep_copy(held, entry, edit, err) < 0) || held_drop(held, entry->path, err) < 0))
+        if (!request->dry_run && ((edit && keep_copy(held, entry, edit, err) < 0) ||
+                                  held_drop(held, entry->path, err) < 0))
             return -1;
         outcome_change(outcome, "drop", shown(places, entry),
-                       edit && entry->change != HELD_DELETED ? "a copy stays in the undo's record" : NULL);
+                       edit && entry->change != HELD_DELETED ? "a copy stays in the undo's record"
+                                                             : NULL);
     }
     return 0;
 }

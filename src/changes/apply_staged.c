@@ -132,14 +132,16 @@ static int plan_protection(struct applying *applying, const struct change *chang
     uint32_t mode = change->after.mode ? change->after.mode : step->mode;
     int makes = change->after.mode ? guard_makes_git_folder(&applying->guard, change, err) : 0;
     if (makes < 0 || guard_classify(&applying->guard, change, mode, &verdict, err) < 0 ||
-        guard_classify(&applying->guard, change, step->mode ? step->mode : mode, &replaced, err) < 0)
+        guard_classify(&applying->guard, change, step->mode ? step->mode : mode, &replaced, err) <
+            0)
         return -1;
     if (replaced.class >= NAME_REFUSED)
         verdict = replaced;
     cleanup_free char *objection = verdict.class == NAME_GATED && !S_ISDIR(mode)
                                        ? gate_objection(applying, change, step, verdict.git_file)
                                        : NULL;
-    cleanup_free char *absolute = tree_absolute(&applying->subject->host, change->root, change->path);
+    cleanup_free char *absolute =
+        tree_absolute(&applying->subject->host, change->root, change->path);
     bool named = strv_contains(&applying->request->selection.paths, absolute);
     if (verdict.class >= NAME_REFUSED) {
         decide(step, REFUSE, verdict.rule);
@@ -226,7 +228,8 @@ static int write_file(struct applying *applying, const struct change *change,
     return edit_put(&applying->edit, change->root, change->path, &version, fd, err);
 }
 
-static int set_folder_mode(struct applying *applying, const struct change *change, struct error *err)
+static int set_folder_mode(struct applying *applying, const struct change *change,
+                           struct error *err)
 {
     cleanup_buf struct buf space = BUF_INIT(COPY_XATTRS_MAX);
     struct file_version version;
@@ -247,7 +250,8 @@ static int write_step(struct applying *applying, const struct change *change,
     if (pass == 2)
         return folder ? set_folder_mode(applying, change, err) : 0;
     if (folder)
-        return S_ISDIR(step->mode) ? 0 : edit_make_folder(edit, change->root, change->path, 0700, err);
+        return S_ISDIR(step->mode) ? 0
+                                   : edit_make_folder(edit, change->root, change->path, 0700, err);
     return change->after.mode ? write_file(applying, change, step, err) : 0;
 }
 
@@ -273,7 +277,8 @@ static int conclude(struct applying *applying, const struct change *change, cons
     cleanup_free char *path = outcome_path(&applying->subject->host, change->root, change->path);
     cleanup_free char *key = tree_key(change->root, change->path);
     const char *action = step->action == MERGE ? "merge" : change->after.mode ? "write" : "remove";
-    cleanup_free char *refusal = step->action == REFUSE ? xasprintf("not applied (%s)", step->why) : NULL;
+    cleanup_free char *refusal =
+        step->action == REFUSE ? xasprintf("not applied (%s)", step->why) : NULL;
     if (step->action == CONFLICT)
         outcome_conflict(applying->outcome, path, step->why);
     else if (refusal)

@@ -31,8 +31,8 @@ struct repository {
     enum journal_root root;
     const char *git_dir;
     bool own;
-    struct map moved;    /* the names of the refs that the run moved */
-    struct buf tips;     /* for git: where the new commits end, and what was there before */
+    struct map moved; /* the names of the refs that the run moved */
+    struct buf tips;  /* for git: where the new commits end, and what was there before */
     size_t old_refs;
     char sample[REFS_VALUE_MAX]; /* any new tip, or "" */
 };
@@ -48,11 +48,13 @@ static void add_tips(struct repository *repository, const char *old, const char 
 }
 
 /* A ref that was written after the run may have taken in the run's own commits. */
-static bool is_from_before(struct repository *repository, const char *name, struct file_state *state)
+static bool is_from_before(struct repository *repository, const char *name,
+                           struct file_state *state)
 {
     const struct record_info *info = &repository->subject->info;
     cleanup_free char *path = path_join(repository->git_dir, name);
-    return tree_state(&repository->subject->host, repository->root, path, state) == 0 && state->mode &&
+    return tree_state(&repository->subject->host, repository->root, path, state) == 0 &&
+           state->mode &&
            state->changed_ns / 1000 < (info->ended_us ? info->ended_us : store_now_us());
 }
 
@@ -146,7 +148,8 @@ static void list_commits(struct repository *repository)
                                              repository->git_dir, repository->sample, &err) == 0) &&
         host_git_run(&git,
                      GIT_WORDS("log", "-z", format, "--max-count=" COMMITS_MAX, "--name-only",
-                               "--no-renames", "-c", "--no-show-signature", "--ignore-missing", "--stdin"),
+                               "--no-renames", "-c", "--no-show-signature", "--ignore-missing",
+                               "--stdin"),
                      &repository->tips, &output, &err) == 0) {
         visit_commits(repository, buf_cursor(&output), mark);
         return;
@@ -161,10 +164,12 @@ static const char *short_value(const char *value, char text[REFS_VALUE_MAX])
     return !*value ? "(none)" : starts_with(text, "ref: ") ? text + strlen("ref: ") : text;
 }
 
-static void visit_ref(struct repository *repository, const char *name, const char *old, const char *new)
+static void visit_ref(struct repository *repository, const char *name, const char *old,
+                      const char *new)
 {
     char texts[2][REFS_VALUE_MAX];
-    cleanup_free char *note = xasprintf("%s -> %s", short_value(old, texts[0]), short_value(new, texts[1]));
+    cleanup_free char *note =
+        xasprintf("%s -> %s", short_value(old, texts[0]), short_value(new, texts[1]));
     cleanup_free char *path = path_join(repository->own ? "" : repository->git_dir, name);
     struct diff_entry entry = {
         .kind = DIFF_REF,

@@ -25,9 +25,9 @@ struct diff_entry {
     const char *why;   /* why it is held */
     const char *note;  /* or NULL */
     bool in_git;
-    uint32_t old_mode, new_mode; /* 0 for none */
-    size_t added, removed;       /* lines */
-    struct cursor hunks;         /* from the first "@@" on */
+    uint32_t old_mode, new_mode;  /* 0 for none */
+    size_t added, removed;        /* lines */
+    struct cursor hunks;          /* from the first "@@" on */
     const struct strv *protected; /* DIFF_COMMIT: the protected names that it touches */
 };
 

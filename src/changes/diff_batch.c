@@ -41,7 +41,8 @@ void diff_free(struct diff *diff)
 
 static bool is_binary(const struct buf *text)
 {
-    return memchr(buf_text(text), '\0', text->length < BINARY_WINDOW ? text->length : BINARY_WINDOW);
+    return memchr(buf_text(text), '\0',
+                  text->length < BINARY_WINDOW ? text->length : BINARY_WINDOW);
 }
 
 /* All lines added or all removed: no need to ask git. */
@@ -105,7 +106,8 @@ int diff_queue(struct diff *diff, const struct diff_entry *entry, struct buf *ol
     pair->entry.note = keep(&pair->texts[3], entry->note);
     if (differ && compare(diff, pair, old, new, err) < 0)
         return -1;
-    return diff->pair_count < BATCH_PAIRS && diff->pair_bytes < BATCH_BYTES ? 0 : diff_flush(diff, err);
+    return diff->pair_count < BATCH_PAIRS && diff->pair_bytes < BATCH_BYTES ? 0
+                                                                            : diff_flush(diff, err);
 }
 
 /* Each line of content starts with a sign or a space, so none can pass for a header. */
@@ -132,8 +134,8 @@ static int ask_git(struct diff *diff, struct error *err)
     if (!diff->git.path || faccessat(diff->git.fd, "tree/b", F_OK, 0) < 0)
         return 0;
     int status = host_git_run(&diff->git,
-                              GIT_WORDS("diff", "--no-index", "--text", "--no-color", "--no-ext-diff",
-                                        "--no-textconv", "--no-renames", "a", "b"),
+                              GIT_WORDS("diff", "--no-index", "--text", "--no-color",
+                                        "--no-ext-diff", "--no-textconv", "--no-renames", "a", "b"),
                               NULL, &output, err);
     if (status != 1)
         return status < 0 ? -1 : error_set(err, 0, "git diff ended with status %d", status);

@@ -33,8 +33,9 @@ static int unfold(struct walk *walk, struct error *err)
     if (!folder || !(walk->added + walk->modified + walk->deleted))
         return 0;
     cleanup_free char *path = outcome_path(&walk->subject->host, walk->folded_root, folder);
-    cleanup_free char *note = xasprintf("%s; %zu added, %zu modified, %zu deleted", walk->folded_kind,
-                                        walk->added, walk->modified, walk->deleted);
+    cleanup_free char *note =
+        xasprintf("%s; %zu added, %zu modified, %zu deleted", walk->folded_kind, walk->added,
+                  walk->modified, walk->deleted);
     const struct change *top = change_find(&walk->subject->set, walk->folded_root, folder);
     struct diff_entry entry = {
         .kind = DIFF_FOLDER,
@@ -48,7 +49,8 @@ static int unfold(struct walk *walk, struct error *err)
     return diff_queue(walk->diff, &entry, NULL, NULL, err);
 }
 
-static void try_fold(struct walk *walk, const struct change *change, size_t length, const char *kind)
+static void try_fold(struct walk *walk, const struct change *change, size_t length,
+                     const char *kind)
 {
     cleanup_free char *folder = xstrndup(change->path, length);
     cleanup_free char *absolute = tree_absolute(&walk->subject->host, change->root, folder);
@@ -63,8 +65,8 @@ static void try_fold(struct walk *walk, const struct change *change, size_t leng
 static size_t ignored_above(const struct walk *walk, const struct change *change)
 {
     const char *path = change->path;
-    for (const char *slash = path; change->root == JOURNAL_WORKSPACE && (slash = strchr(slash, '/'));
-         slash++)
+    for (const char *slash = path;
+         change->root == JOURNAL_WORKSPACE && (slash = strchr(slash, '/')); slash++)
         if (map_find(&walk->ignored, path, (size_t)(slash - path)))
             return (size_t)(slash - path);
     return 0;
@@ -99,13 +101,15 @@ static bool is_worth_showing(const struct walk *walk, const struct change *chang
     return starts_with(git.name, "hooks/") && !ends_with(git.name, ".sample");
 }
 
-static int queue_folder(struct walk *walk, size_t index, struct diff_entry *entry, struct error *err)
+static int queue_folder(struct walk *walk, size_t index, struct diff_entry *entry,
+                        struct error *err)
 {
     const struct change_set *set = &walk->subject->set;
     const struct change *change = &set->items[index];
     uint32_t before = change->before.state.mode;
     bool empty = index + 1 == set->count || !path_within(set->items[index + 1].path, change->path);
-    if (entry->in_git || before == change->after.mode || (!(before && change->after.mode) && !empty))
+    if (entry->in_git || before == change->after.mode ||
+        (!(before && change->after.mode) && !empty))
         return 0;
     cleanup_free char *note =
         before && change->after.mode
@@ -127,7 +131,8 @@ static int queue_content(struct walk *walk, const struct change *change, struct 
     unsigned long long new_size = entry->new_mode ? change->after.size : 0;
     bool exact = true;
     if (old_size > DIFF_MAX_BYTES || new_size > DIFF_MAX_BYTES) {
-        cleanup_free char *note = xasprintf("too large to show, %llu -> %llu bytes", old_size, new_size);
+        cleanup_free char *note =
+            xasprintf("too large to show, %llu -> %llu bytes", old_size, new_size);
         entry->note = note;
         return diff_queue(walk->diff, entry, NULL, NULL, err);
     }
@@ -148,7 +153,9 @@ static const struct change *renamed_to(const struct subject *subject, const stru
     const struct change *to = change->source && !file_mode(change->after.mode) && !subject->staged
                                   ? change_find(&subject->set, change->source_root, change->source)
                                   : NULL;
-    return to && !to->before.state.mode && S_ISREG(to->after.mode) && !(to->flags & CHANGE_FOREIGN) ? to : NULL;
+    return to && !to->before.state.mode && S_ISREG(to->after.mode) && !(to->flags & CHANGE_FOREIGN)
+               ? to
+               : NULL;
 }
 
 static int queue_change(struct walk *walk, size_t index, struct error *err)
@@ -189,7 +196,7 @@ static void find_arrivals(struct walk *walk)
         const struct change *to = renamed_to(walk->subject, &set->items[i]);
         cleanup_free char *key = to ? tree_key(to->root, to->path) : NULL;
         if (key && !ignored_above(walk, &set->items[i]) &&
- git_path_of(set->items[i].root, set->items[i].path).role == GIT_ROLE_NONE)
+            git_path_of(set->items[i].root, set->items[i].path).role == GIT_ROLE_NONE)
             map_put(&walk->arrivals, key, NULL);
     }
 }
@@ -200,7 +207,8 @@ static int visit_change(struct walk *walk, size_t index, struct error *err)
     cleanup_free char *absolute = tree_absolute(&walk->subject->host, change->root, change->path);
     if (!selection_has(walk->diff->selection, absolute))
         return 0;
-    if (walk->folded && (change->root != walk->folded_root || !path_within(change->path, walk->folded)) &&
+    if (walk->folded &&
+        (change->root != walk->folded_root || !path_within(change->path, walk->folded)) &&
         unfold(walk, err) < 0)
         return -1;
     fold_if_due(walk, change);

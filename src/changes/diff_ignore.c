@@ -84,8 +84,9 @@ void diff_find_ignored(struct diff *diff, struct subject *subject, struct map *i
     }
     cleanup_fd int top_fd = has_rules ? fs_make_dirs(diff->git.fd, "tree/w", 0700) : -1;
     if (top_fd < 0 ||
-        host_git_run(&diff->git, GIT_WORDS("-C", "w", "check-ignore", "--no-index", "-z", "--stdin"),
-                     &question, &answer, &problem) != 0)
+        host_git_run(&diff->git,
+                     GIT_WORDS("-C", "w", "check-ignore", "--no-index", "-z", "--stdin"), &question,
+                     &answer, &problem) != 0)
         return;
     struct cursor in = buf_cursor(&answer);
     for (struct cursor name; cursor_get_until(&in, '\0', &name);)

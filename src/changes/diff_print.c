@@ -60,11 +60,13 @@ static void print_file(const struct diff_printer *printer, const struct diff_ent
     const char *old = from + (*from == '/');
     const char *new = entry->path + (*entry->path == '/');
     if (entry->why)
-        print_line(printer, YELLOW, "# held until 'riegel apply': %s (%s)", entry->path, entry->why);
+        print_line(printer, YELLOW, "# held until 'riegel apply': %s (%s)", entry->path,
+                   entry->why);
     print_line(printer, BOLD, "diff --git a/%s b/%s", old, new);
     if (!entry->old_mode || !entry->new_mode) {
         print_line(printer, BOLD, "%s file mode %06o", entry->old_mode ? "deleted" : "new",
-                   S_ISLNK(entry->old_mode | entry->new_mode) ? S_IFLNK : entry->old_mode | entry->new_mode);
+                   S_ISLNK(entry->old_mode | entry->new_mode) ? S_IFLNK
+                                                              : entry->old_mode | entry->new_mode);
     } else if (entry->old_mode != entry->new_mode) {
         print_line(printer, BOLD, "old mode %06o", entry->old_mode);
         print_line(printer, BOLD, "new mode %06o", entry->new_mode);
@@ -77,8 +79,10 @@ static void print_file(const struct diff_printer *printer, const struct diff_ent
         print_line(printer, YELLOW, "# %s", entry->note);
     if (!entry->hunks.left)
         return;
-    print_line(printer, BOLD, "--- %s%s", entry->old_mode ? "a/" : "/dev/null", entry->old_mode ? old : "");
-    print_line(printer, BOLD, "+++ %s%s", entry->new_mode ? "b/" : "/dev/null", entry->new_mode ? new : "");
+    print_line(printer, BOLD, "--- %s%s", entry->old_mode ? "a/" : "/dev/null",
+               entry->old_mode ? old : "");
+    print_line(printer, BOLD, "+++ %s%s", entry->new_mode ? "b/" : "/dev/null",
+               entry->new_mode ? new : "");
     cleanup_buf struct buf text = BUF_INIT(SIZE_MAX);
     format_hunks(entry->hunks, printer->colour, &text);
     fputs(buf_text(&text), printer->out);

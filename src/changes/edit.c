@@ -213,7 +213,8 @@ static int fill(struct edit *edit, const struct journal_place *place,
         return made;
     }
     bool regular = S_ISREG(version->state.mode);
-    cleanup_fd int fd = regular ? edit_create(edit, place, 0600) : create_special(edit, place, version);
+    cleanup_fd int fd =
+        regular ? edit_create(edit, place, 0600) : create_special(edit, place, version);
     if (fd < 0 || (regular && copy_content(content_fd, fd) < 0))
         return -1;
     return copy_attributes(fd, version);
@@ -239,7 +240,8 @@ int edit_put(struct edit *edit, enum journal_root root, const char *path,
     return result;
 }
 
-int edit_link(struct edit *edit, enum journal_root root, const char *path, int fd, struct error *err)
+int edit_link(struct edit *edit, enum journal_root root, const char *path, int fd,
+              struct error *err)
 {
     return edit_put(edit, root, path, NULL, fd, err);
 }

@@ -25,7 +25,8 @@ must_check int edit_note(struct edit *edit, const char *what, const char *path, 
 
 /* Each of these sets err->code. Missing parent folders are made. */
 
-/* A file, or a folder: ENOTEMPTY if there is something in it, unless `whole`. Missing is success. */
+/* A file, or a folder: ENOTEMPTY if there is something in it, unless `whole`. Missing is success.
+ */
 must_check int edit_remove(struct edit *edit, enum journal_root root, const char *path, bool whole,
                            struct error *err);
 must_check int edit_make_folder(struct edit *edit, enum journal_root root, const char *path,

@@ -44,13 +44,14 @@ static int add_recorded_rules(struct guard *guard, struct error *err)
     const json_t *files = json_object_get(policy, "files");
     if (!policy)
         return error_set(err, 0, "the run's policy.json is damaged");
-    cleanup_json json_t *rules =
-        json_pack("{s{sO* sO*} s{sO*}}", "workspace", "protect",
-                  json_object_get(workspace, "protect"), "unprotect",
-                  json_object_get(workspace, "unprotect"), "files", "hide",
-                  json_object_get(files, "hide"));
+    cleanup_json json_t *rules = json_pack("{s{sO* sO*} s{sO*}}", "workspace", "protect",
+                                           json_object_get(workspace, "protect"), "unprotect",
+                                           json_object_get(workspace, "unprotect"), "files", "hide",
+                                           json_object_get(files, "hide"));
     cleanup_merger struct merger merger = { .policy = guard->policy };
-    struct policy_source source = { .layer = LAYER_FILE, .label = "the run's policy", .root = rules };
+    struct policy_source source = { .layer = LAYER_FILE,
+                                    .label = "the run's policy",
+                                    .root = rules };
     return policy_merge(&merger, &source, err);
 }
 
@@ -63,7 +64,7 @@ static int prepare(struct guard *guard, struct error *err)
     if (add_recorded_rules(guard, err) < 0)
         return -1;
     guard->names = guard->by_name_alone ? names_new(guard->policy, places->git_common_dir)
- : survey_names(places, guard->policy, err);
+                                        : survey_names(places, guard->policy, err);
     if (!guard->names)
         return -1;
     names_set_probe(guard->names, probe, guard);

@@ -52,10 +52,10 @@ static int put_text(struct host_git *git, const char *name, const char *text, st
 
 static int write_config(struct host_git *git, struct error *err)
 {
-    cleanup_free char *config =
-        xasprintf("[core]\nrepositoryformatversion = 1\ncommitGraph = false\nmultiPackIndex = false\n"
-                  "[pack]\nuseBitmaps = false\n%s",
-                  git->sha256 ? "[extensions]\nobjectformat = sha256\n" : "");
+    cleanup_free char *config = xasprintf(
+        "[core]\nrepositoryformatversion = 1\ncommitGraph = false\nmultiPackIndex = false\n"
+        "[pack]\nuseBitmaps = false\n%s",
+        git->sha256 ? "[extensions]\nobjectformat = sha256\n" : "");
     return put_text(git, "git/config", config, err);
 }
 
@@ -76,11 +76,14 @@ int host_git_open(struct host_git *git, struct error *err)
     for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
         if (mkdirat(git->fd, folders[i], 0700) < 0)
             return error_set(err, errno, "cannot write to '%s'", git->path);
-    return put_text(git, "git/HEAD", "ref: refs/heads/none\n", err) < 0 ? -1 : write_config(git, err);
+    return put_text(git, "git/HEAD", "ref: refs/heads/none\n", err) < 0 ? -1
+                                                                        : write_config(git, err);
 }
 
-/* Links to the packs and loose objects one by one, so as to leave out "info" with its alternates. */
-static int link_objects(struct host_git *git, int objects_fd, const char *objects, const char *store)
+/* Links to the packs and loose objects one by one, so as to leave out "info" with its alternates.
+ */
+static int link_objects(struct host_git *git, int objects_fd, const char *objects,
+                        const char *store)
 {
     cleanup_fd int store_fd = fs_make_dirs(git->fd, store, 0700);
     cleanup_dir DIR *dir = fs_open_dir(objects_fd, "");
@@ -88,7 +91,8 @@ static int link_objects(struct host_git *git, int objects_fd, const char *object
         return -1;
     for (const struct dirent *entry; (entry = fs_next_entry(dir));) {
         cleanup_free char *target = path_join(objects, entry->d_name);
-        if (entry->d_type == DT_DIR && (strlen(entry->d_name) == 2 || streq(entry->d_name, "pack")) &&
+        if (entry->d_type == DT_DIR &&
+            (strlen(entry->d_name) == 2 || streq(entry->d_name, "pack")) &&
             symlinkat(target, store_fd, entry->d_name) < 0)
             return -1;
     }
@@ -126,8 +130,9 @@ int host_git_run(struct host_git *git, const char *const *words, const struct bu
                  struct buf *output, struct error *err)
 {
     static const char *const fixed[] = {
-        "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1",
-        "GIT_NO_REPLACE_OBJECTS=1", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C", "PATH=/nonexistent",
+        "GIT_CONFIG_NOSYSTEM=1",    "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1",
+        "GIT_NO_REPLACE_OBJECTS=1", "GIT_TERMINAL_PROMPT=0",       "LC_ALL=C",
+        "PATH=/nonexistent",
     };
     cleanup_strv struct strv argv = { 0 };
     cleanup_strv struct strv env = { 0 };

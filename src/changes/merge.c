@@ -84,6 +84,7 @@ int merging_merge(struct merging *merging, const struct change *change, struct b
         return -1;
     int status = host_git_run(&merging->git, GIT_WORDS("merge-file", "-p", "host", "base", "cell"),
                               NULL, merged, err);
-    *why = status > 127 ? "changed on both sides, and not text" : "both sides changed the same lines";
+    *why =
+        status > 127 ? "changed on both sides, and not text" : "both sides changed the same lines";
     return status < 0 ? -1 : status == 0;
 }

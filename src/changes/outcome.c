@@ -11,7 +11,8 @@ void outcome_free(struct outcome *outcome)
 
 char *outcome_path(const struct tree *tree, enum journal_root root, const char *path)
 {
-    return root == JOURNAL_WORKSPACE ? xstrdup(*path ? path : ".") : tree_absolute(tree, root, path);
+    return root == JOURNAL_WORKSPACE ? xstrdup(*path ? path : ".")
+                                     : tree_absolute(tree, root, path);
 }
 
 static json_t *lists_of(struct outcome *outcome)
@@ -84,7 +85,8 @@ static void print_text(const struct outcome *outcome, const struct request *requ
         fprintf(out, "%zu conflict%s left as %s.%s\n", outcome->conflicts,
                 outcome->conflicts == 1 ? " is" : "s are",
                 outcome->conflicts == 1 ? "it is" : "they are",
-                request->force ? "" : " --force overwrites later changes, and can itself be undone.");
+                request->force ? ""
+                               : " --force overwrites later changes, and can itself be undone.");
 }
 
 int outcome_finish(struct outcome *outcome, const struct request *request, const char *verb,

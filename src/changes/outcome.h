@@ -36,4 +36,5 @@ int outcome_finish(struct outcome *outcome, const struct request *request, const
                    const char *run_id);
 
 /* A path as it is shown: relative in the workspace, else absolute. */
-returns_memory char *outcome_path(const struct tree *tree, enum journal_root root, const char *path);
+returns_memory char *outcome_path(const struct tree *tree, enum journal_root root,
+                                  const char *path);

@@ -62,7 +62,8 @@ static int remove_record(int runs_fd, const char *id, struct error *err)
 {
     cleanup_free char *doomed = xasprintf(DOOMED_PREFIX "%s", id);
     if (renameat(runs_fd, id, runs_fd, doomed) < 0 && errno != ENOSPC)
-        return errno == ENOENT ? 0 : error_set(err, errno, "cannot remove the record of run %s", id);
+        return errno == ENOENT ? 0
+                               : error_set(err, errno, "cannot remove the record of run %s", id);
     if (fs_remove_tree(runs_fd, doomed) < 0 || fs_remove_tree(runs_fd, id) < 0)
         return error_set(err, errno, "cannot remove the record of run %s", id);
     return 0;
@@ -97,7 +98,8 @@ static bool changed_something(const struct places *places, const struct record_i
     struct error ignored;
     cleanup_free char *sealed = path_join(info->path, "changes");
     /* The run that prunes is itself still alive. */
-    return record_is_run(info) && (!info->alive || access(sealed, F_OK) == 0) && subject_has_traces(info->path) &&
+    return record_is_run(info) && (!info->alive || access(sealed, F_OK) == 0) &&
+           subject_has_traces(info->path) &&
            (subject_open(&subject, places, info->id, false, &ignored) < 0 ||
             change_set_matters(&subject.set));
 }

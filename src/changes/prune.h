@@ -8,7 +8,8 @@ struct pruning {
     bool dry_run;
     struct strv removed; /* ids */
     uint64_t removed_bytes, kept_bytes;
-    size_t kept, waiting; /* records; the second counts those that stay only for what waits in them */
+    size_t kept,
+        waiting; /* records; the second counts those that stay only for what waits in them */
 };
 
 /* Never removes a record that is alive, or whose changes wait to be applied. Size alone never

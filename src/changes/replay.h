@@ -5,10 +5,10 @@
 #include "workspace/journal_entry.h"
 
 struct node {
-    struct map children;         /* name -> node, as far as the journal tells */
-    char *origin;                /* its tree_key before the run; NULL if the run made it */
-    char *at;                    /* for the caller: its tree_key now */
-    struct file_version *before; /* borrows from the log; NULL if it was never touched */
+    struct map children;           /* name -> node, as far as the journal tells */
+    char *origin;                  /* its tree_key before the run; NULL if the run made it */
+    char *at;                      /* for the caller: its tree_key now */
+    struct file_version *before;   /* borrows from the log; NULL if it was never touched */
     struct file_id id, earlier_id; /* a swap may not have come about; zero if unknown */
     int64_t moved_ns;              /* when it first left its origin, or 0 */
     uint64_t renamed_size;         /* at its latest rename, plus one; or 0 */

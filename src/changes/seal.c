@@ -195,7 +195,8 @@ static void find_source(struct sealing *sealing, const struct node *old, struct 
 static void fingerprint(struct sealing *sealing, struct change *change)
 {
     cleanup_fd int new_fd = tree_open_file(sealing->host, change->root, change->path);
-    cleanup_fd int old_fd = copy_open(sealing->journal_fd, copy_blob_name(change->before.blob).text);
+    cleanup_fd int old_fd =
+        copy_open(sealing->journal_fd, copy_blob_name(change->before.blob).text);
     change->fingerprint = git_index_fingerprint(new_fd);
     if (change->fingerprint && change->fingerprint == git_index_fingerprint(old_fd))
         change->flags |= CHANGE_SAME_INDEX;

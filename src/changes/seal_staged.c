@@ -60,7 +60,8 @@ static void keep_base(struct staging *staging, struct change *change, enum git_r
         return;
     /* An earlier attempt, cut short, may have used the number for another file. */
     unlinkat(staging->journal_fd, copy_blob_name(change->before.blob).text, 0);
-    if (!change->after.mode || role == GIT_ROLE_OBJECT || change->before.state.size > BASE_MAX_BYTES)
+    if (!change->after.mode || role == GIT_ROLE_OBJECT ||
+        change->before.state.size > BASE_MAX_BYTES)
         return;
     cleanup_fd int fd = tree_open_file(staging->host, change->root, change->path);
     if (fd < 0 || copy_to_blob(fd, staging->journal_fd, change->before.blob) < 0)
@@ -101,7 +102,8 @@ static void emit(struct staging *staging, struct change *change)
     change_pack(change, staging->out);
 }
 
-static void list_once(struct tree *tree, enum journal_root root, const char *path, struct map *names)
+static void list_once(struct tree *tree, enum journal_root root, const char *path,
+                      struct map *names)
 {
     cleanup_strv struct strv found = { 0 };
     if (tree_list(tree, root, path, &found) < 0 && !tree->hands_off)
@@ -122,7 +124,8 @@ static int visit(struct staging *staging, char *path, bool covered, struct error
     }
     if (tree_state(staging->upper, change->root, path, &change->after) < 0 ||
         tree_version(staging->host, change->root, path, &change->before, &staging->space) < 0)
-        return staging->moment == SEAL_PEEK ? 0 : error_set(err, errno, "cannot look at '%s'", path);
+        return staging->moment == SEAL_PEEK ? 0
+                                            : error_set(err, errno, "cannot look at '%s'", path);
     if (S_ISCHR(change->after.mode)) /* a whiteout: the cell can make no other device */
         change->after = (struct file_state){ 0 };
     emit(staging, change);
@@ -161,7 +164,7 @@ static void compare_ref(struct staging *staging, struct ref_views *views, char *
     if (!refs_read(&views->host, views->host_fd, name, old) ||
         !refs_read_loose(touched ? views->upper_fd : views->host_fd, name, new))
         new[0] = '\0';
-    if (!*new && map_has(&views->packed, name))
+    if (!*new &&map_has(&views->packed, name))
         text_copy(new, sizeof new, map_get(&views->packed, name));
     cleanup_free char *path = path_join(views->git_dir, name);
     if (streq(old, new) || (*old && !refs_is_value(old)) || strlen(path) >= PATH_MAX ||

@@ -163,7 +163,9 @@ int subject_open(struct subject *subject, const struct places *places, const cha
     if (!subject_has_traces(subject->info.path))
         return 0;
     subject->journal_fd = fs_open(subject->record_fd, "journal", O_PATH | O_DIRECTORY, 0);
-    enum seal_moment moment = just_ended ? SEAL_AT_END : subject->info.alive ? SEAL_PEEK : SEAL_LATE;
+    enum seal_moment moment = just_ended            ? SEAL_AT_END
+                              : subject->info.alive ? SEAL_PEEK
+                                                    : SEAL_LATE;
     if (load_set(subject, moment, err) < 0)
         return error_wrap(err, "cannot tell what run %s changed", id);
     return 0;
@@ -344,7 +346,8 @@ bool subject_in_shared_git(const struct subject *subject, const struct change *c
 bool subject_is_waiting(const struct subject *subject, const struct change *change)
 {
     cleanup_free char *key = tree_key(change->root, change->path);
-    return subject->staged && !map_has(&subject->settled, key) && !subject_in_shared_git(subject, change);
+    return subject->staged && !map_has(&subject->settled, key) &&
+           !subject_in_shared_git(subject, change);
 }
 
 bool subject_git_is_waiting(const struct subject *subject)

@@ -11,8 +11,8 @@ struct subject {
     int record_fd, journal_fd;
     bool staged;
     struct tree host;
-    struct tree upper;   /* staged: where the new versions are */
-    struct map settled;  /* staged: the tree_keys that have been applied or discarded */
+    struct tree upper;  /* staged: where the new versions are */
+    struct map settled; /* staged: the tree_keys that have been applied or discarded */
     struct change_set set;
     struct subject_later *later;
 };

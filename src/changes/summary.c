@@ -85,8 +85,8 @@ static bool has_setting(const struct git_config *config, const struct git_settin
     return false;
 }
 
-static void add_remotes(json_t *list, const struct git_config *config, const struct git_config *other,
-                        bool removed)
+static void add_remotes(json_t *list, const struct git_config *config,
+                        const struct git_config *other, bool removed)
 {
     for (size_t i = 0; i < config->count && json_array_size(list) < LIST_MAX; i++) {
         const struct git_setting *setting = &config->items[i];
@@ -96,8 +96,8 @@ static void add_remotes(json_t *list, const struct git_config *config, const str
             (removed ? git_config_get(other, setting->key) != NULL : has_setting(other, setting)))
             continue;
         cleanup_free char *url = removed ? NULL : without_user(setting->value);
-        json_array_append_new(list, json_pack("{so so}", "key", store_text(setting->key), "url",
-                                              store_text(url)));
+        json_array_append_new(
+            list, json_pack("{so so}", "key", store_text(setting->key), "url", store_text(url)));
     }
 }
 
@@ -112,7 +112,8 @@ static json_t *changed_remotes(struct subject *subject)
     bool exact;
     if (change && change->after.mode && subject_read_before(subject, change, &old_text) == 0 &&
         subject_read_after(subject, change, &new_text, &exact) == 0 &&
-        git_config_parse(buf_cursor(&new_text), &new) && git_config_parse(buf_cursor(&old_text), &old)) {
+        git_config_parse(buf_cursor(&new_text), &new) &&
+        git_config_parse(buf_cursor(&old_text), &old)) {
         add_remotes(list, &new, &old, false);
         add_remotes(list, &old, &new, true);
     }
@@ -135,8 +136,8 @@ static void count_files(void *context, const struct diff_entry *entry)
     *(size_t *)context += entry->kind == DIFF_FILE;
 }
 
-static int count_changes(struct subject *subject, struct tally *tally, bool quickly, bool *with_lines,
-                         struct error *err)
+static int count_changes(struct subject *subject, struct tally *tally, bool quickly,
+                         bool *with_lines, struct error *err)
 {
     static const struct selection everything;
     size_t files = 0;
@@ -162,20 +163,23 @@ static json_t *changes_of(struct subject *subject, bool quickly, struct error *e
         return kept;
     const struct embedded_file *list = embedded_find("changes/build-scripts.json");
     cleanup_json json_t *patterns =
-        subject->set.count ? jsonc_parse(list->name, cursor_of(list->text, list->length), 0, err) : NULL;
-    struct tally tally = { patterns, json_array(), json_array(), .protected_commits = json_array() };
+        subject->set.count ? jsonc_parse(list->name, cursor_of(list->text, list->length), 0, err)
+                           : NULL;
+    struct tally tally = { patterns, json_array(), json_array(),
+                           .protected_commits = json_array() };
     bool with_lines = true;
     int result = subject->set.count || subject->set.move_count
                      ? count_changes(subject, &tally, quickly, &with_lines, err)
                      : 0;
-    cleanup_json json_t *changes = json_pack(
-        "{so sb sI sI sI so so so sI sI so so so}", "branch", branch_of(subject), "changed",
-        change_set_matters(&subject->set), "files_added", tally.added, "files_modified",
-        tally.modified, "files_deleted", tally.deleted, "lines_added",
-        with_lines ? json_integer(tally.lines_added) : json_null(), "lines_removed",
-        with_lines ? json_integer(tally.lines_removed) : json_null(), "folders", tally.folders,
-        "commits", tally.commits, "refs_moved", tally.refs, "protected_commits",
-        tally.protected_commits, "build_scripts", tally.scripts, "remotes", changed_remotes(subject));
+    cleanup_json json_t *changes =
+        json_pack("{so sb sI sI sI so so so sI sI so so so}", "branch", branch_of(subject),
+                  "changed", change_set_matters(&subject->set), "files_added", tally.added,
+                  "files_modified", tally.modified, "files_deleted", tally.deleted, "lines_added",
+                  with_lines ? json_integer(tally.lines_added) : json_null(), "lines_removed",
+                  with_lines ? json_integer(tally.lines_removed) : json_null(), "folders",
+                  tally.folders, "commits", tally.commits, "refs_moved", tally.refs,
+                  "protected_commits", tally.protected_commits, "build_scripts", tally.scripts,
+                  "remotes", changed_remotes(subject));
     struct error full;
     if (result == 0 && with_lines && subject->set.count && !subject->info.alive &&
         subject->host.fds[JOURNAL_WORKSPACE] >= 0 &&
@@ -196,9 +200,9 @@ static int add_held(json_t *summary, const struct subject *subject, struct error
     for (const struct held_entry *entry = list.items; entry < list.items + list.count; entry++) {
         const char *below = path_below(entry->path, subject->places.workspace);
         if (!entry->quiet && streq(entry->run, subject->info.id))
-            json_array_append_new(own, json_pack("{so ss so}", "path",
-                                                 store_text(below ? below : entry->path), "status",
-                                                 changes[entry->change], "rule", store_text(entry->why)));
+            json_array_append_new(
+                own, json_pack("{so ss so}", "path", store_text(below ? below : entry->path),
+                               "status", changes[entry->change], "rule", store_text(entry->why)));
         else
             earlier += !entry->quiet;
     }
@@ -242,9 +246,12 @@ json_t *summary_of(struct subject *subject, const struct record_totals *totals, 
         text_or_null(info->name), "action", *info->action ? info->action : "run", "of",
         text_or_null(info->of), "workspace", store_text(info->workspace), "command",
         store_text(info->command), "argv", json_object_get(info->start, "argv"), "agent",
-        text_or_null(info->agent), "mode", text_or_null(info->mode), "tier", text_or_null(info->tier),
-        "state", info->alive ? "running" : info->end ? "ended" : "killed", "started",
-        store_time_text(info->started_us).text, "ended",
+        text_or_null(info->agent), "mode", text_or_null(info->mode), "tier",
+        text_or_null(info->tier), "state",
+        info->alive ? "running"
+        : info->end ? "ended"
+                    : "killed",
+        "started", store_time_text(info->started_us).text, "ended",
         store_text(info->end ? store_time_text(info->ended_us).text : NULL), "seconds",
         info->end ? json_integer((info->ended_us - info->started_us) / 1000000) : json_null(),
         "exit_status", info->end ? json_integer(info->exit_status) : json_null(), "staged",
@@ -264,7 +271,8 @@ static bool read_head_id(struct subject *subject, struct host_git *git, char id[
     const struct places *places = &subject->places;
     enum journal_root own_root;
     enum journal_root root;
-    const char *own = places->git_dir ? tree_relative(&subject->host, places->git_dir, &own_root) : NULL;
+    const char *own =
+        places->git_dir ? tree_relative(&subject->host, places->git_dir, &own_root) : NULL;
     const char *common = own ? tree_relative(&subject->host, places->git_common_dir, &root) : NULL;
     cleanup_fd int own_fd = common ? tree_open_folder(&subject->host, own_root, own, false) : -1;
     cleanup_fd int common_fd = common ? tree_open_folder(&subject->host, root, common, false) : -1;
@@ -276,7 +284,8 @@ static bool read_head_id(struct subject *subject, struct host_git *git, char id[
     text_copy(id, REFS_VALUE_MAX, head);
     if (starts_with(head, "ref: ") && !refs_read(&cache, common_fd, head + strlen("ref: "), id))
         return false;
-    return host_git_is_id(id) && host_git_borrow(git, &subject->host, root, common, id, &ignored) == 0;
+    return host_git_is_id(id) &&
+           host_git_borrow(git, &subject->host, root, common, id, &ignored) == 0;
 }
 
 static bool differs_from_head(struct held *held, struct host_git *git, const char *id,
@@ -287,7 +296,8 @@ static bool differs_from_head(struct held *held, struct host_git *git, const cha
     cleanup_free char *object = xasprintf("%s:%s", id, path);
     struct file_state state;
     struct error ignored;
-    int status = host_git_run(git, GIT_WORDS("cat-file", "blob", object), NULL, &committed, &ignored);
+    int status =
+        host_git_run(git, GIT_WORDS("cat-file", "blob", object), NULL, &committed, &ignored);
     if (status < 0 || held_read_version(held_open_original(held, entry->path), &state, &host) < 0)
         return false;
     if (status != 0)
@@ -320,5 +330,6 @@ void summary_warn_about_head(struct subject *subject, struct strv *lines)
     cleanup_free char *joined = strv_join(&paths, ", ");
     if (paths.count)
         strv_push(lines, xasprintf("warning: on the host, %s %s from HEAD until applied, and git "
-                                   "shows that as a change", joined, paths.count == 1 ? "differs" : "differ"));
+                                   "shows that as a change",
+                                   joined, paths.count == 1 ? "differs" : "differ"));
 }

@@ -13,5 +13,6 @@ void summary_lines(struct subject *subject, const json_t *summary, struct strv *
 /* Such as "exit 0", "running" or "killed". */
 returns_memory char *summary_ending(const json_t *summary);
 
-/* For summary_lines: adds a warning for each held name at which the host's file is not what HEAD has. */
+/* For summary_lines: adds a warning for each held name at which the host's file is not what HEAD
+ * has. */
 void summary_warn_about_head(struct subject *subject, struct strv *lines);

@@ -85,7 +85,8 @@ static char *changes_text(const json_t *summary)
     if (files)
         buf_printf(&text, "%lld file%s changed", files, plural(files));
     if (number(summary, "lines_added") || number(summary, "lines_removed"))
-        buf_printf(&text, " (+%lld -%lld)", number(summary, "lines_added"), number(summary, "lines_removed"));
+        buf_printf(&text, " (+%lld -%lld)", number(summary, "lines_added"),
+                   number(summary, "lines_removed"));
     if (deleted)
         buf_printf(&text, ", %lld of them deleted", deleted);
     if (files)
@@ -131,17 +132,20 @@ void summary_lines(struct subject *subject, const json_t *summary, struct strv *
     cleanup_free char *denied = xasprintf("denied %lld time%s", number(summary, "denials"),
                                           plural(number(summary, "denials")));
     long long others = number(summary, "held_by_others");
-    strv_push(lines, xasprintf("%s %s: %s%s", store_get_text(summary, "action"),
-                               store_get_text(summary, "id"),
-                               number(summary, "staged") ? "staged, not yet on the host: " : "", changes));
+    strv_push(lines,
+              xasprintf("%s %s: %s%s", store_get_text(summary, "action"),
+                        store_get_text(summary, "id"),
+                        number(summary, "staged") ? "staged, not yet on the host: " : "", changes));
     add_list(lines, "held, not yet on the host", summary, "held", plain_item);
     if (json_array_size(json_object_get(summary, "held")))
         summary_warn_about_head(subject, lines);
     if (others)
-        strv_push(lines, xasprintf("still held from other runs: %lld file%s", others, plural(others)));
+        strv_push(lines,
+                  xasprintf("still held from other runs: %lld file%s", others, plural(others)));
     add_list(lines, "build scripts edited", summary, "build_scripts", plain_item);
     add_list(lines, "git remotes changed", summary, "remotes", remote_item);
-    add_list(lines, "new commits that touch protected names", summary, "protected_commits", commit_item);
+    add_list(lines, "new commits that touch protected names", summary, "protected_commits",
+             commit_item);
     add_list(lines, denied, summary, "denied", denial_item);
     if (*store_get_text(summary, "limit"))
         strv_push(lines, xasprintf("limit hit: %s", store_get_text(summary, "limit")));
@@ -152,7 +156,8 @@ char *summary_ending(const json_t *summary)
 {
     long long status = number(summary, "exit_status");
     const char *state = store_get_text(summary, "state");
-    const char *signal = status > 128 && status < 128 + SIGRTMIN ? sigabbrev_np((int)status - 128) : NULL;
+    const char *signal =
+        status > 128 && status < 128 + SIGRTMIN ? sigabbrev_np((int)status - 128) : NULL;
     if (!streq(state, "ended"))
         return xstrdup(state);
     if (*store_get_text(summary, "limit") && status == 124)

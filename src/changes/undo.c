@@ -245,7 +245,8 @@ static int undo_journal(struct subject *subject, const struct request *request, 
             report_all(&undo);
     }
     if (result == 0 && with_held)
-        result = discard_held(&subject->places, subject->info.id, request, &undo.edit, outcome, err);
+        result =
+            discard_held(&subject->places, subject->info.id, request, &undo.edit, outcome, err);
     struct error closing;
     int status = result < 0 ? 2 : outcome->conflicts > 0;
     if (edit_finish(&undo.edit, status, outcome->record_id, result < 0 ? &closing : err) < 0)
@@ -285,7 +286,8 @@ int undo_record(struct subject *subject, const struct request *request, struct o
         return error_hint(err, "to undo another run, name it; 'riegel runs' lists them");
     }
     if (subject->host.fds[JOURNAL_WORKSPACE] < 0) {
-        error_set(err, 0, "the workspace of run %s is no longer at '%s'", info->id, info->workspace);
+        error_set(err, 0, "the workspace of run %s is no longer at '%s'", info->id,
+                  info->workspace);
         return error_hint(err, "move it back there, or make an empty folder of that name");
     }
     if (subject_count_waiting(subject))

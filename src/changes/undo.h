@@ -5,7 +5,8 @@
 #include "changes/outcome.h"
 #include "changes/subject.h"
 
-/* Also takes back what was applied of the run, and drops what it holds. Call with edit_lock held. */
+/* Also takes back what was applied of the run, and drops what it holds. Call with edit_lock held.
+ */
 must_check int undo_record(struct subject *subject, const struct request *request,
                            struct outcome *outcome, struct error *err);
 

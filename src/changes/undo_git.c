@@ -30,7 +30,8 @@ static void plan_move(struct undo_plan *plan, struct refs_cache *cache, size_t i
     else if (known && (streq(now, move->new) || plan->request->force))
         step->action = UNDO_RESTORE;
     else
-        *step = (struct undo_step){ UNDO_CONFLICT, .why = known ? "moved after the run" : "unreadable" };
+        *step = (struct undo_step){ UNDO_CONFLICT,
+                                    .why = known ? "moved after the run" : "unreadable" };
     plan->move_from[index] = known ? xstrdup(now) : NULL;
 }
 
@@ -43,7 +44,8 @@ static bool run_removed_objects(const struct change_set *set)
     return false;
 }
 
-/* A later `git gc` may have pruned what a ref is to go back to. Without git, this goes unchecked. */
+/* A later `git gc` may have pruned what a ref is to go back to. Without git, this goes unchecked.
+ */
 static void check_objects(struct undo_plan *plan, size_t first, size_t end)
 {
     struct subject *subject = plan->subject;
@@ -70,9 +72,10 @@ static void check_objects(struct undo_plan *plan, size_t first, size_t end)
         return;
     for (size_t i = first; i < end; i++) {
         cleanup_free char *line = xasprintf("%s missing", moves[i].old);
-        if (plan->moves[i].action == UNDO_RESTORE && *moves[i].old && strstr(buf_text(&answer), line))
-            plan->moves[i] = (struct undo_step){ UNDO_CONFLICT,
-                                                 .why = "git has since pruned its old commit" };
+        if (plan->moves[i].action == UNDO_RESTORE && *moves[i].old &&
+            strstr(buf_text(&answer), line))
+            plan->moves[i] =
+                (struct undo_step){ UNDO_CONFLICT, .why = "git has since pruned its old commit" };
     }
 }
 
@@ -82,7 +85,8 @@ static void plan_moves(struct undo_plan *plan)
     bool check = !plan->request->force && set->move_count && !run_removed_objects(set);
     for (size_t first = 0, end = 0; first < set->move_count; first = end) {
         struct refs_cache cache = { 0 };
-        for (; end < set->move_count && same_repository(&set->moves[first], &set->moves[end]); end++)
+        for (; end < set->move_count && same_repository(&set->moves[first], &set->moves[end]);
+             end++)
             plan_move(plan, &cache, end);
         refs_cache_free(&cache);
         if (check)
@@ -107,7 +111,8 @@ static void plan_reflog(const struct map *moves, const struct change *change, st
         step->action = UNDO_SKIP;
 }
 
-static void plan_file(struct subject *subject, const struct map *moves, const struct change *change, struct undo_step *step)
+static void plan_file(struct subject *subject, const struct map *moves, const struct change *change,
+                      struct undo_step *step)
 {
     struct git_path git = git_path_of(change->root, change->path);
     bool expendable = git.role == GIT_ROLE_SCRATCH || (change->flags & CHANGE_SAME_INDEX);
@@ -121,7 +126,8 @@ static void plan_file(struct subject *subject, const struct map *moves, const st
         step->action = UNDO_SKIP;
     else if ((git.role == GIT_ROLE_OBJECT || expendable) && step->action == UNDO_CONFLICT)
         step->action = UNDO_SKIP;
-    step->quiet |= git.role == GIT_ROLE_REFLOG || git.role == GIT_ROLE_OBJECT || S_ISDIR(step->mode);
+    step->quiet |=
+        git.role == GIT_ROLE_REFLOG || git.role == GIT_ROLE_OBJECT || S_ISDIR(step->mode);
 }
 
 /* Files that are of no use without each other: a git folder that the run made, or a reftable. */

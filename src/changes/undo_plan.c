@@ -95,7 +95,8 @@ static void plan_folder(const struct undo_plan *plan, const struct change *chang
     step->keeps_mode = !ours && (before == after || !plan->request->force);
     step->quiet = step->keeps_mode || step->mode == before;
     if (step->keeps_mode && before != after)
-        *step = (struct undo_step){ UNDO_CONFLICT, step->mode, .why = "its mode changed after the run" };
+        *step = (struct undo_step){ UNDO_CONFLICT, step->mode,
+                                    .why = "its mode changed after the run" };
 }
 
 static int plan_change(struct undo_plan *plan, const struct change *change, struct undo_step *step,
@@ -117,7 +118,8 @@ static int plan_change(struct undo_plan *plan, const struct change *change, stru
     } else if (is_as_left(subject, change, &now) || plan->request->force) {
         step->action = UNDO_RESTORE;
         step->whole = plan->request->force && change->before.state.mode;
-    } else if (S_ISDIR(change->before.state.mode) && change->before.state.mode == change->after.mode) {
+    } else if (S_ISDIR(change->before.state.mode) &&
+               change->before.state.mode == change->after.mode) {
         step->action = UNDO_SKIP; /* the user has removed a folder that the run only worked in */
     } else {
         step->action = UNDO_CONFLICT;
@@ -179,7 +181,8 @@ static void refuse(struct undo_step *step, const char *why)
         *step = (struct undo_step){ UNDO_CONFLICT, step->mode, .why = why };
 }
 
-static int plan_content(struct undo_plan *plan, struct guard *guard, size_t index, struct error *err)
+static int plan_content(struct undo_plan *plan, struct guard *guard, size_t index,
+                        struct error *err)
 {
     struct subject *subject = plan->subject;
     const struct change *change = &subject->set.items[index];
@@ -237,9 +240,10 @@ static int plan_git_folders(struct undo_plan *plan, struct guard *guard, struct 
         int makes = guard_makes_git_folder(guard, change, err);
         if (makes < 0)
             return -1;
-        bool was_one = makes && was_there(subject, change, "HEAD") &&
-                       (was_there(subject, change, "commondir") ||
-                        (was_there(subject, change, "objects") && was_there(subject, change, "refs")));
+        bool was_one =
+            makes && was_there(subject, change, "HEAD") &&
+            (was_there(subject, change, "commondir") ||
+             (was_there(subject, change, "objects") && was_there(subject, change, "refs")));
         if (makes &&
             (!was_one || guard_folder_is_tainted(guard, change, subject->info.started_us * 1000)))
             refuse(&plan->steps[i], "it would make a git folder of files that a cell could write");

@@ -53,13 +53,15 @@ static int apply_or_discard(const struct args *args, struct error *err)
     cleanup_outcome struct outcome outcome = { 0 };
     if (records_places(args, &here, err) < 0)
         return -1;
-    int found = word ? subject_choose(&subject, &here, word, err) : find_staged(&here, &subject, verb, err);
+    int found =
+        word ? subject_choose(&subject, &here, word, err) : find_staged(&here, &subject, verb, err);
     if (found < 0)
         return -1;
     const struct places *places = found ? &subject.places : &here;
     const char *id = found ? subject.info.id : NULL;
     records_request(args, places, &request, &outcome);
-    int status = settle(streq(verb, "apply"), places, &subject, word ? id : NULL, &request, &outcome, err);
+    int status =
+        settle(streq(verb, "apply"), places, &subject, word ? id : NULL, &request, &outcome, err);
     if (status == 0)
         status = records_finish(&outcome, &request, verb, id, err);
     selection_free(&request.selection);
@@ -70,9 +72,10 @@ const struct command cmd_apply = {
     .name = "apply",
     .synopsis = "[RUN] [--dry-run] [--force] [-- PATH...]",
     .summary = "accept held or staged changes",
-    .about = "Writes held or staged changes to the host: by default, whatever is waiting. Look at them\n"
-             "first with 'riegel diff', since editors, agents and git run held files unasked.\n"
-             "A conflict is named and not written, and the exit status is 1.",
+    .about =
+        "Writes held or staged changes to the host: by default, whatever is waiting. Look at them\n"
+        "first with 'riegel diff', since editors, agents and git run held files unasked.\n"
+        "A conflict is named and not written, and the exit status is 1.",
     .flags = request_flags,
     .shared_flags = record_flags,
     .max_words = 1,

@@ -34,12 +34,15 @@ static int show_diff(const struct args *args, struct error *err)
     bool stat = args_has(args, "stat");
     struct diff_printer printer = {
         .out = stdout,
-        .format = args_has(args, "json") ? DIFF_JSON : stat ? DIFF_STAT : DIFF_PATCH,
+        .format = args_has(args, "json") ? DIFF_JSON
+                  : stat                 ? DIFF_STAT
+                                         : DIFF_PATCH,
         .colour = text_wants_colour(STDOUT_FILENO),
         .without_patch = stat,
     };
     cleanup_diff struct diff diff = { diff_print, &printer, &selection, .git.places = places };
-    /* A reader that leaves early must not keep scratch files and folder modes from being put right. */
+    /* A reader that leaves early must not keep scratch files and folder modes from being put right.
+     */
     signal(SIGPIPE, SIG_IGN);
     pid_t pager = printer.format == DIFF_JSON ? -1 : pager_start(places);
     int result = print_diff(&diff, places, found ? &subject : NULL, word ? id : NULL, err);
@@ -65,9 +68,10 @@ const struct command cmd_diff = {
     .name = "diff",
     .synopsis = "[RUN] [--stat] [-- PATH...]",
     .summary = "show what a run changed, and what is held or staged",
-    .about = "Shows what a run changed: by default the latest that changed something, together with\n"
-             "all that is held. Each new commit and each ignored folder is one line; name the folder\n"
-             "to see what changed in it.",
+    .about =
+        "Shows what a run changed: by default the latest that changed something, together with\n"
+        "all that is held. Each new commit and each ignored folder is one line; name the folder\n"
+        "to see what changed in it.",
     .flags = flags,
     .shared_flags = record_flags,
     .max_words = 1,

@@ -11,10 +11,11 @@ static void report(const struct pruning *pruning, bool as_json)
         json_t *ids = json_array();
         for (size_t i = 0; i < pruning->removed.count; i++)
             json_array_append_new(ids, json_string(pruning->removed.items[i]));
-        cleanup_json json_t *result = json_pack(
-            "{so sI sI sI sI sb}", "removed", ids, "removed_bytes", (json_int_t)pruning->removed_bytes,
-            "kept", (json_int_t)pruning->kept, "kept_bytes", (json_int_t)pruning->kept_bytes,
-            "kept_because_waiting", (json_int_t)pruning->waiting, "dry_run", pruning->dry_run);
+        cleanup_json json_t *result =
+            json_pack("{so sI sI sI sI sb}", "removed", ids, "removed_bytes",
+                      (json_int_t)pruning->removed_bytes, "kept", (json_int_t)pruning->kept,
+                      "kept_bytes", (json_int_t)pruning->kept_bytes, "kept_because_waiting",
+                      (json_int_t)pruning->waiting, "dry_run", pruning->dry_run);
         records_print_json(result);
         return;
     }
@@ -52,9 +53,11 @@ const struct command cmd_gc = {
     .name = "gc",
     .synopsis = "[--dry-run] [--set KEY=VALUE]",
     .summary = "prune old records",
-    .about = "Removes records older than record.keep, then the oldest until all fit in record.max_size.\n"
-             "A run whose record is gone can no longer be undone. Held and staged changes are never\n"
-             "pruned. The same happens by itself now and then, at the end of a run.",
+    .about =
+        "Removes records older than record.keep, then the oldest until all fit in "
+        "record.max_size.\n"
+        "A run whose record is gone can no longer be undone. Held and staged changes are never\n"
+        "pruned. The same happens by itself now and then, at the end of a run.",
     .flags = flags,
     .shared_flags = record_flags,
     .run = collect,

@@ -95,16 +95,17 @@ static int check(const struct args *args, const struct record_info *info, struct
         return -1;
     bool intact = !*verdict.fault;
     if (args_has(args, "json")) {
-        cleanup_json json_t *result = json_pack(
-            "{ss sb sI sb so so}", "run", info->id, "ok", intact, "events", (json_int_t)verdict.lines,
-            "closed", verdict.end_checked, "line",
-            verdict.bad_line ? json_integer((json_int_t)verdict.bad_line) : json_null(), "fault",
-            store_text(intact ? NULL : verdict.fault));
+        cleanup_json json_t *result =
+            json_pack("{ss sb sI sb so so}", "run", info->id, "ok", intact, "events",
+                      (json_int_t)verdict.lines, "closed", verdict.end_checked, "line",
+                      verdict.bad_line ? json_integer((json_int_t)verdict.bad_line) : json_null(),
+                      "fault", store_text(intact ? NULL : verdict.fault));
         records_print_json(result);
     } else if (intact) {
         printf("The hash chain of run %s is intact: %llu events.%s\n", info->id,
                (unsigned long long)verdict.lines,
-               verdict.end_checked ? "" : " The record is not closed, so its end cannot be checked.");
+               verdict.end_checked ? ""
+                                   : " The record is not closed, so its end cannot be checked.");
     } else {
         printf("The hash chain of run %s is broken: %s.\n", info->id, verdict.fault);
     }
@@ -123,7 +124,8 @@ static int show_log(const struct args *args, struct error *err)
         return check(args, &info, err);
     if (events_open(&events, &info, err) < 0)
         return -1;
-    return args_has(args, "follow") ? follow(args, &info, &events, err) : print_new(args, &events, err);
+    return args_has(args, "follow") ? follow(args, &info, &events, err)
+                                    : print_new(args, &events, err);
 }
 
 static const struct flag flags[] = {
@@ -137,8 +139,9 @@ const struct command cmd_log = {
     .name = "log",
     .synopsis = "[RUN] [--denied] [--follow] [--check]",
     .summary = "show what happened in a run",
-    .about = "Shows a run's events, oldest first; with --json, one object a line. RUN is an id, the\n"
-             "start of one, or a name; by default it is this workspace's latest run.",
+    .about =
+        "Shows a run's events, oldest first; with --json, one object a line. RUN is an id, the\n"
+        "start of one, or a name; by default it is this workspace's latest run.",
     .flags = flags,
     .shared_flags = record_flags,
     .max_words = 1,

@@ -6,7 +6,18 @@
 #include "record/store.h"
 
 enum column {
-    ID, NAME, STARTED, WORKSPACE, BRANCH, ENDED, FILES, LINES, WAITING, PROTECTED, DENIED, COMMAND,
+    ID,
+    NAME,
+    STARTED,
+    WORKSPACE,
+    BRANCH,
+    ENDED,
+    FILES,
+    LINES,
+    WAITING,
+    PROTECTED,
+    DENIED,
+    COMMAND,
     COLUMNS
 };
 
@@ -49,13 +60,16 @@ static void add_row(struct strv *cells, const struct places *places, bool all,
         [ENDED] = summary_ending(summary),
         [FILES] = count_cell(store_get_number(summary, "files_added") +
                                  store_get_number(summary, "files_modified") +
-                                 store_get_number(summary, "files_deleted"), ""),
+                                 store_get_number(summary, "files_deleted"),
+                             ""),
         [LINES] = added || removed ? xasprintf("+%lld -%lld", added, removed) : xstrdup(""),
-        [WAITING] = staged ? count_cell(staged, " staged") : count_cell(length_of(summary, "held"), " held"),
+        [WAITING] = staged ? count_cell(staged, " staged")
+                           : count_cell(length_of(summary, "held"), " held"),
         [PROTECTED] = count_cell(commits, commits == 1 ? " commit" : " commits"),
         [DENIED] = count_cell(store_get_number(summary, "denials"), ""),
         [COMMAND] = record_is_run(info)
-                        ? xasprintf("%.*s%s", CELL_MAX, info->command, strlen(info->command) > CELL_MAX ? "..." : "")
+                        ? xasprintf("%.*s%s", CELL_MAX, info->command,
+                                    strlen(info->command) > CELL_MAX ? "..." : "")
                         : xasprintf("(%s%s%s)", info->action, *info->of ? " of " : "", info->of),
     };
     for (size_t i = 0; i < COLUMNS; i++) {
@@ -136,8 +150,9 @@ const struct command cmd_runs = {
     .name = "runs",
     .synopsis = "[--all]",
     .summary = "list this workspace's runs, or everyone's",
-    .about = "Lists runs, newest first: how each ended, what it changed, what is WAITING for 'riegel\n"
-             "apply', how many of its commits touch PROTECTED names, and how often it was DENIED.",
+    .about =
+        "Lists runs, newest first: how each ended, what it changed, what is WAITING for 'riegel\n"
+        "apply', how many of its commits touch PROTECTED names, and how often it was DENIED.",
     .flags = flags,
     .shared_flags = record_flags,
     .run = list_runs,

@@ -10,7 +10,7 @@ struct record_info {
     char id[RECORD_ID_LENGTH + 1];
     char *path; /* the record's folder */
     char *action, *of, *name, *workspace, *agent, *mode, *tier;
-    char *command; /* escaped, for display */
+    char *command;                /* escaped, for display */
     int64_t started_us, ended_us; /* since 1970; ended_us is 0 if it is alive or was killed */
     bool alive;
     int exit_status;

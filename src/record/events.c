@@ -89,8 +89,8 @@ static struct digest digest_of_file(const struct record_info *info, const char *
     return digest_of(buf_text(&content), content.length);
 }
 
-static printf_like(3, 4) int fault(struct events_verdict *verdict, uint64_t line, const char *format,
-                                   ...)
+static printf_like(3, 4) int fault(struct events_verdict *verdict, uint64_t line,
+                                   const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -111,8 +111,9 @@ static int check_line(struct events_verdict *verdict, struct cursor line, const 
         return fault(verdict, number, "line %llu is not an event", number);
     unsigned long long found = strtoull((const char *)line.at, NULL, 10);
     if (found != number)
-        return fault(verdict, number, "line %llu holds event %llu: lines were removed, added or reordered",
-                     number, found);
+        return fault(verdict, number,
+                     "line %llu holds event %llu: lines were removed, added or reordered", number,
+                     found);
     if (line.left > tail && cursor_get_part(&line, line.left - tail, NULL) &&
         cursor_skip_text(&line, before_hash) && cursor_skip_text(&line, last->hex) &&
         cursor_equals(line, "\"}"))
@@ -141,7 +142,8 @@ int events_check(const struct record_info *info, struct events_verdict *verdict,
         return -1;
     unsigned long long lines = verdict->lines;
     unsigned long long written = (unsigned long long)store_get_number(info->end, "events");
-    if (!streq(digest_of_file(info, "policy.json").hex, store_get_text(info->start, "policy_sha256")))
+    if (!streq(digest_of_file(info, "policy.json").hex,
+               store_get_text(info->start, "policy_sha256")))
         return fault(verdict, 0, "policy.json was edited");
     if (!info->end)
         return 0;

@@ -14,7 +14,8 @@ struct events {
 #define EVENTS_INIT ((struct events){ .fd = -1 })
 #define cleanup_events cleanup(events_close)
 
-must_check int events_open(struct events *events, const struct record_info *info, struct error *err);
+must_check int events_open(struct events *events, const struct record_info *info,
+                           struct error *err);
 /* Returns 1 with the next whole line, which is followed by a NUL and lasts until the next call; or
  * 0 if there is none yet. A line that is too long comes in pieces. */
 must_check int events_next(struct events *events, struct cursor *line, struct error *err);

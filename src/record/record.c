@@ -283,13 +283,13 @@ static int write_start(struct record *record, const struct record_start *start, 
         policy_digest = digest_of(policy, strlen(policy));
     }
     cleanup_json json_t *run = json_pack(
-        "{si ss so so so so so so so so so so so sI ss}", "version", RECORD_FORMAT, "id", record->id,
-        "action", store_text(start->action), "of", store_text(start->of), "name",
+        "{si ss so so so so so so so so so so so sI ss}", "version", RECORD_FORMAT, "id",
+        record->id, "action", store_text(start->action), "of", store_text(start->of), "name",
         store_text(start->name), "workspace", store_path(places->workspace), "git_dir",
-        store_path(places->git_dir), "git_common_dir", store_path(places->git_common_dir), "head", describe_head(places), "argv",
-        describe_argv(start->argv), "agent", store_text(start->agent), "mode",
-        store_text(start->mode), "tier", store_text(start->tier), "started_us",
-        (json_int_t)store_now_us(), "policy_sha256", policy_digest.hex);
+        store_path(places->git_dir), "git_common_dir", store_path(places->git_common_dir), "head",
+        describe_head(places), "argv", describe_argv(start->argv), "agent",
+        store_text(start->agent), "mode", store_text(start->mode), "tier", store_text(start->tier),
+        "started_us", (json_int_t)store_now_us(), "policy_sha256", policy_digest.hex);
     cleanup_free char *text = json_dumps(run, JSON_COMPACT);
     if (!text || fs_replace(record->dir_fd, "run.json", text, strlen(text), 0600) < 0)
         return error_set(err, text ? errno : ENOMEM, "cannot write run.json in '%s'", record->path);

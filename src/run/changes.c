@@ -20,7 +20,8 @@ int run_changes_journal_fd(const struct run *run)
     return run->changes && run->policy->workspace.mode == MODE_LIVE ? run->changes->journal_fd : -1;
 }
 
-static int add_overlay(struct run *run, enum journal_root root, const char *folder, struct error *err)
+static int add_overlay(struct run *run, enum journal_root root, const char *folder,
+                       struct error *err)
 {
     cleanup_free char *store = subject_overlay_path(record_path(run->record), root);
     cleanup_fd int fd = places_make_state(store, err);
@@ -64,7 +65,8 @@ static int prepare(struct run *run, struct error *err)
     if (mode == MODE_LIVE)
         return 0;
     if (add_overlay(run, JOURNAL_WORKSPACE, run->places.workspace, err) < 0 ||
-        (git && !path_within(git, run->places.workspace) && add_overlay(run, JOURNAL_GIT, git, err) < 0))
+        (git && !path_within(git, run->places.workspace) &&
+         add_overlay(run, JOURNAL_GIT, git, err) < 0))
         return -1;
     return keep_index(run, err);
 }
@@ -122,7 +124,8 @@ static int sum_up(struct run *run, uint64_t *saved, struct error *err)
     if (subject_open(&subject, &run->places, record_id(run->record), true, err) < 0)
         return -1;
     *saved = saved_bytes(&subject);
-    if ((has_news || (speaks && subject_count_waiting(&subject))) && say_summary(run, &subject, err) < 0)
+    if ((has_news || (speaks && subject_count_waiting(&subject))) &&
+        say_summary(run, &subject, err) < 0)
         return -1;
     subject_close(&subject);
     return holds ? run_changes_offer(run, err) : 0;

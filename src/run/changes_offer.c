@@ -34,17 +34,20 @@ static int describe(struct run *run, char **text, struct error *err)
         return held ? 0 : -1;
     size_t size = 0;
     struct showing showing = {
-        .printer = { .out = open_memstream(text, &size), .colour = text_wants_colour(STDERR_FILENO) },
+        .printer = { .out = open_memstream(text, &size),
+                     .colour = text_wants_colour(STDERR_FILENO) },
     };
     if (!showing.printer.out)
         return error_set(err, errno, "cannot show what is held");
-    cleanup_diff struct diff diff = { show_entry, &showing, &everything, .git.places = &run->places };
+    cleanup_diff struct diff diff = { show_entry, &showing, &everything,
+                                      .git.places = &run->places };
     int result = diff_held(&diff, &run->places, record_id(run->record), err);
     fclose(showing.printer.out);
     size_t lines = 0;
     for (size_t i = 0; i < size; i++)
         lines += (*text)[i] == '\n';
-    if (result < 0 || showing.incomplete || !lines || lines > SHOWN_LINES_MAX || size > SHOWN_BYTES_MAX)
+    if (result < 0 || showing.incomplete || !lines || lines > SHOWN_LINES_MAX ||
+        size > SHOWN_BYTES_MAX)
         free(take_ptr(text));
     return result;
 }

@@ -12,7 +12,8 @@
 #include <stdio.h>
 
 /* How much of an inode the journal answers for. Going by inode, not by name or age, means that a
- * rename costs nothing, and that a file which the user puts there mid-run is saved like any other. */
+ * rename costs nothing, and that a file which the user puts there mid-run is saved like any other.
+ */
 enum cover { COVER_NONE, COVER_ATTRIBUTES, COVER_CONTENT, COVER_MADE };
 
 struct journal {
@@ -88,10 +89,13 @@ static int fail(struct journal *journal, const char *path)
 {
     int cause = errno;
     journal->failed = true;
-    error_format(&journal->failure, cause, "'%.500s' was not changed, because the journal that "
-                 "makes this undoable cannot be written", *path ? path : ".");
+    error_format(&journal->failure, cause,
+                 "'%.500s' was not changed, because the journal that "
+                 "makes this undoable cannot be written",
+                 *path ? path : ".");
     if (cause == ENOSPC || cause == EDQUOT)
-        error_format_hint(&journal->failure, "riegel's state folder is full: run 'riegel gc' on "
+        error_format_hint(&journal->failure,
+                          "riegel's state folder is full: run 'riegel gc' on "
                           "the host, or set XDG_STATE_HOME to a folder with more room");
     errno = cause;
     return -1;
@@ -250,7 +254,8 @@ void journal_created(struct journal *journal, const struct journal_place *place,
 {
     int saved = errno;
     struct file_state state;
-    if (made && file_state_read(fd < 0 ? place->dir_fd : fd, fd < 0 ? place->name : "", &state) == 0) {
+    if (made &&
+        file_state_read(fd < 0 ? place->dir_fd : fd, fd < 0 ? place->name : "", &state) == 0) {
         struct journal_entry entry = entry_at(JOURNAL_CREATE, place, &state);
         buf_reset(&journal->packed);
         journal_entry_pack_head(&entry, &journal->packed);
@@ -328,7 +333,8 @@ static int before_change(struct journal *journal, const struct journal_place *pl
     if ((!S_ISDIR(state.mode) && keep_parent(journal, place) < 0) ||
         keep(journal, place, &state, wanted) < 0)
         return -1;
-    return S_ISREG(state.mode) && state.links > 1 ? make_private(journal, place, &state, wanted) : 0;
+    return S_ISREG(state.mode) && state.links > 1 ? make_private(journal, place, &state, wanted)
+                                                  : 0;
 }
 
 int journal_before_write(struct journal *journal, const struct journal_place *place)

@@ -94,12 +94,11 @@ bool file_state_unpack(struct file_state *state, struct cursor *in)
     *state = (struct file_state){ 0 };
     if (!cursor_get_u32(in, &state->mode))
         return false;
-    return !state->mode ||
-           (cursor_get_u32(in, &state->uid) && cursor_get_u32(in, &state->gid) &&
-            cursor_get_u32(in, &state->links) && cursor_get_u64(in, &state->size) &&
-            cursor_get_u64(in, &state->device) && get_time(in, &state->accessed) &&
-            get_time(in, &state->modified) && get_i64(in, &state->changed_ns) &&
-            get_id(in, &state->id));
+    return !state->mode || (cursor_get_u32(in, &state->uid) && cursor_get_u32(in, &state->gid) &&
+                            cursor_get_u32(in, &state->links) && cursor_get_u64(in, &state->size) &&
+                            cursor_get_u64(in, &state->device) && get_time(in, &state->accessed) &&
+                            get_time(in, &state->modified) && get_i64(in, &state->changed_ns) &&
+                            get_id(in, &state->id));
 }
 
 void file_version_pack(const struct file_version *version, struct buf *out)

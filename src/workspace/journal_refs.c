@@ -172,6 +172,7 @@ bool refs_predict(struct refs_cache *cache, const struct journal_place *from,
         known = from && (streq(suffix, ".new") || streq(suffix, ".lock")) &&
                 predict_packed(cache, git_fd, from->name, moves);
     else
-        known = (!from || streq(suffix, ".lock")) && predict_loose(cache, git_fd, name, !from, moves);
+        known =
+            (!from || streq(suffix, ".lock")) && predict_loose(cache, git_fd, name, !from, moves);
     return known && !moves->overflow;
 }
