@@ -290,7 +290,7 @@ static int apply_git(struct transfer *transfer, struct error *err)
         return -1;
     if (transfer->dry_run || transfer->outcome->conflicts > conflicts)
         return 0;
-    return subject_settle(subject, SUBJECT_GIT_KEY, err);
+    return subject_settle(subject, SUBJECT_GIT_KEY, false, err);
 }
 
 static void note_left_behind(struct subject *subject, struct outcome *outcome)

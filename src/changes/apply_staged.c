@@ -124,6 +124,23 @@ static char *gate_objection(struct applying *applying, const struct change *chan
     });
 }
 
+static bool is_unsafe_mode(uint32_t old, uint32_t new)
+{
+    return S_ISDIR(old) && ((old & ~new &(S_IRUSR | S_IXUSR)) || (new & ~old &S_IWOTH));
+}
+
+static char *objection_to(struct applying *applying, const struct change *change,
+                          const struct step *step, struct name_verdict verdict,
+                          const char *absolute)
+{
+    if (S_ISLNK(change->after.mode) && verdict.class == NAME_ORDINARY &&
+        (verdict.guarded || names_pinned_below(applying->guard.names, absolute)))
+        return xstrdup("a symlink on the way to a protected name");
+    return verdict.class == NAME_GATED && !S_ISDIR(change->after.mode)
+               ? gate_objection(applying, change, step, verdict.git_file)
+               : NULL;
+}
+
 static int plan_protection(struct applying *applying, const struct change *change,
                            struct step *step, struct error *err)
 {
@@ -137,16 +154,18 @@ static int plan_protection(struct applying *applying, const struct change *chang
         return -1;
     if (replaced.class >= NAME_REFUSED)
         verdict = replaced;
-    cleanup_free char *objection = verdict.class == NAME_GATED && !S_ISDIR(mode)
-                                       ? gate_objection(applying, change, step, verdict.git_file)
-                                       : NULL;
+
     cleanup_free char *absolute =
         tree_absolute(&applying->subject->host, change->root, change->path);
+    cleanup_free char *objection = objection_to(applying, change, step, verdict, absolute);
     bool named = strv_contains(&applying->request->selection.paths, absolute);
     if (verdict.class >= NAME_REFUSED) {
         decide(step, REFUSE, verdict.rule);
     } else if (makes && guard_folder_is_tainted(&applying->guard, change, INT64_MIN)) {
         decide(step, CONFLICT, "it would make a git folder of files that are there already");
+    } else if (verdict.guarded && S_ISDIR(mode) && change->after.mode &&
+               is_unsafe_mode(step->mode, mode)) {
+        decide(step, REFUSE, "its mode would hide protected names, or open them to everyone");
     } else if (objection && !named) {
         cleanup_free char *why = xasprintf("%s; to accept that, name it after --", objection);
         decide(step, CONFLICT, why);
@@ -289,7 +308,7 @@ static int conclude(struct applying *applying, const struct change *change, cons
         return 0;
     if (is_written(step) && step->why && edit_note(&applying->edit, action, path, err) < 0)
         return -1;
-    return subject_settle(applying->subject, key, err);
+    return subject_settle(applying->subject, key, false, err);
 }
 
 static int apply(struct applying *applying, struct error *err)
@@ -350,15 +369,16 @@ int discard_staged(struct subject *subject, const struct request *request, struc
         cleanup_free char *absolute = tree_absolute(&subject->host, change->root, change->path);
         cleanup_free char *path = outcome_path(&subject->host, change->root, change->path);
         cleanup_free char *key = tree_key(change->root, change->path);
-        if (!subject_is_waiting(subject, change) || !selection_has(&request->selection, absolute))
+        if (map_has(&subject->settled, key) || !selection_has(&request->selection, absolute))
             continue;
-        if (subject_settle(subject, key, err) < 0)
+        if (subject_is_waiting(subject, change))
+            outcome_change(outcome, "drop", path, NULL);
+        if (subject_settle(subject, key, true, err) < 0)
             return -1;
-        outcome_change(outcome, "drop", path, NULL);
     }
     cleanup_free char *dot_git = path_join(subject->places.workspace, ".git");
     if (!subject_git_is_waiting(subject) || !selection_has(&request->selection, dot_git))
         return 0;
     outcome_change(outcome, "drop", ".git", "commits, refs and the index");
-    return subject_settle(subject, SUBJECT_GIT_KEY, err);
+    return subject_settle(subject, SUBJECT_GIT_KEY, true, err);
 }

@@ -213,7 +213,7 @@ void diff_commits(struct diff *diff, struct subject *subject)
     const char *common = subject->places.git_common_dir;
     struct repository blank = { diff, subject, .tips = BUF_INIT(SIZE_MAX) };
     struct repository own = blank;
-    if (diff->selection->paths.count)
+    if (diff->selection->paths.count || subject_is_dropped(subject, SUBJECT_GIT_KEY))
         return;
     own.git_dir = common ? tree_relative(&subject->host, common, &own.root) : NULL;
     own.own = true;

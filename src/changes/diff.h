@@ -22,7 +22,7 @@ struct diff_entry {
     const char *path;
     const char *from;  /* the old path of a renamed file, or NULL */
     const char *state; /* "held", "staged", or NULL for what is on the host */
-    const char *why;   /* why it is held */
+    const char *why;   /* the rule that protects a held or staged name */
     const char *note;  /* or NULL */
     bool in_git;
     uint32_t old_mode, new_mode;  /* 0 for none */

@@ -4,10 +4,12 @@
 #include "changes/apply.h"
 #include "changes/diff.h"
 #include "changes/git_paths.h"
+#include "changes/guard.h"
 
 struct walk {
     struct diff *diff;
     struct subject *subject;
+    struct guard guard;
     struct map ignored, tracked;
     struct map arrivals; /* the tree_keys of renamed files' new names */
     /* The folder whose changes are being counted instead of listed. */
@@ -173,6 +175,10 @@ static int queue_change(struct walk *walk, size_t index, struct error *err)
     };
     if (!entry.old_mode && !entry.new_mode)
         return queue_folder(walk, index, &entry, err);
+    struct name_verdict verdict = { 0 };
+    if (subject->staged && guard_classify(&walk->guard, change, entry.new_mode, &verdict, err) < 0)
+        return -1;
+    entry.why = verdict.class >= NAME_HELD ? verdict.rule : NULL;
     const struct change *to = renamed_to(subject, change);
     cleanup_free char *to_key = to ? tree_key(to->root, to->path) : NULL;
     if (to && map_has(&walk->arrivals, to_key)) {
@@ -205,14 +211,19 @@ static int visit_change(struct walk *walk, size_t index, struct error *err)
 {
     const struct change *change = &walk->subject->set.items[index];
     cleanup_free char *absolute = tree_absolute(&walk->subject->host, change->root, change->path);
-    if (!selection_has(walk->diff->selection, absolute))
+    cleanup_free char *key = tree_key(change->root, change->path);
+    if (subject_is_dropped(walk->subject, key) || !selection_has(walk->diff->selection, absolute))
         return 0;
     if (walk->folded &&
         (change->root != walk->folded_root || !path_within(change->path, walk->folded)) &&
         unfold(walk, err) < 0)
         return -1;
     fold_if_due(walk, change);
-    if (!walk->folded || map_has(&walk->tracked, change->path))
+    struct name_verdict verdict = { 0 };
+    if (walk->folded && walk->subject->staged && !S_ISDIR(change->after.mode) &&
+        guard_classify(&walk->guard, change, change->after.mode, &verdict, err) < 0)
+        return -1;
+    if (!walk->folded || map_has(&walk->tracked, change->path) || verdict.class == NAME_HELD)
         return is_worth_showing(walk, change) ? queue_change(walk, index, err) : 0;
     bool was = file_mode(change->before.state.mode);
     bool is = file_mode(change->after.mode);
@@ -224,7 +235,7 @@ static int visit_change(struct walk *walk, size_t index, struct error *err)
 
 int diff_files(struct diff *diff, struct subject *subject, struct error *err)
 {
-    struct walk walk = { .diff = diff, .subject = subject };
+    struct walk walk = { diff, subject, .guard = { .subject = subject, .by_name_alone = true } };
     diff_find_ignored(diff, subject, &walk.ignored);
     if (walk.ignored.count)
         diff_find_tracked(subject, &walk.tracked);
@@ -238,6 +249,7 @@ int diff_files(struct diff *diff, struct subject *subject, struct error *err)
     map_free(&walk.ignored);
     map_free(&walk.tracked);
     map_free(&walk.arrivals);
+    guard_free(&walk.guard);
     return result;
 }
 

@@ -60,7 +60,8 @@ static void print_file(const struct diff_printer *printer, const struct diff_ent
     const char *old = from + (*from == '/');
     const char *new = entry->path + (*entry->path == '/');
     if (entry->why)
-        print_line(printer, YELLOW, "# held until 'riegel apply': %s (%s)", entry->path,
+        print_line(printer, YELLOW,
+                   "# protected name, not on the host before 'riegel apply': %s (%s)", entry->path,
                    entry->why);
     print_line(printer, BOLD, "diff --git a/%s b/%s", old, new);
     if (!entry->old_mode || !entry->new_mode) {
@@ -98,7 +99,7 @@ static void print_row(const struct diff_printer *printer, const struct diff_entr
     if (entry->note)
         buf_printf(&row, " | %s", entry->note);
     if (entry->why)
-        buf_put_text(&row, " | held");
+        buf_put_text(&row, streq(entry->state, "held") ? " | held" : " | protected");
     print_line(printer, entry->why ? YELLOW : "", "%s", buf_text(&row));
 }
 

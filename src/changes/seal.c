@@ -139,11 +139,6 @@ static bool is_given_as_move(const struct sealing *sealing, const struct change 
     return key && map_has(&sealing->tidy, key);
 }
 
-static bool same_bytes(struct cursor a, struct cursor b)
-{
-    return a.left == b.left && (!a.left || memcmp(a.at, b.at, a.left) == 0);
-}
-
 /* Times can be set back, so equal stamps prove nothing about the content. */
 static bool is_unchanged(struct sealing *sealing, const struct change *change, bool same_node)
 {
@@ -154,9 +149,8 @@ static bool is_unchanged(struct sealing *sealing, const struct change *change, b
     /* A folder is listed for its times, which restoring a file in it will change. */
     if (!change->after.mode || S_ISDIR(change->after.mode))
         return !change->after.mode;
-    if (before->state.gid != change->after.gid ||
-        tree_version(sealing->host, change->root, change->path, &now, &sealing->space) < 0 ||
-        !same_bytes(before->link_text, now.link_text) || !same_bytes(before->xattrs, now.xattrs))
+    if (tree_version(sealing->host, change->root, change->path, &now, &sealing->space) < 0 ||
+        !change_same_details(before, &now))
         return false;
     if (!S_ISREG(now.state.mode) || !before->blob)
         return same_node || !S_ISREG(now.state.mode);

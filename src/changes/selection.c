@@ -4,6 +4,7 @@
 #include "base/path.h"
 
 #include <fnmatch.h>
+#include <sys/stat.h>
 
 void selection_free(struct selection *selection)
 {
@@ -53,7 +54,8 @@ bool selection_reaches_into(const struct selection *selection, const char *folde
 int selection_check_used(const struct selection *selection, struct error *err)
 {
     for (size_t i = 0; i < selection->paths.count; i++) {
-        if (selection->used[i])
+        struct stat status;
+        if (selection->used[i] || lstat(selection->paths.items[i], &status) == 0)
             continue;
         error_set(err, 0, "there is no such change: '%s'", selection->typed.items[i]);
         return error_hint(err, "'riegel diff --stat' lists the changes");

@@ -20,5 +20,5 @@ void selection_parse(struct selection *selection, const struct places *places,
 /* Both take an absolute path. The second asks whether it, or something below it, was named. */
 bool selection_has(const struct selection *selection, const char *path);
 bool selection_reaches_into(const struct selection *selection, const char *folder);
-/* Fails if selection_has never matched one of the paths. */
+/* Fails for a path that looks mistyped: selection_has never matched it, and nothing is there. */
 must_check int selection_check_used(const struct selection *selection, struct error *err);

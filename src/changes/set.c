@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "changes/git_paths.h"
+#include "workspace/journal_copy.h"
 #include "workspace/journal_refs.h"
 
 #include <sys/stat.h>
@@ -180,6 +181,17 @@ bool change_same_stamp(const struct file_state *a, const struct file_state *b)
     return !a->mode || S_ISDIR(a->mode) ||
            (a->size == b->size && a->modified.tv_sec == b->modified.tv_sec &&
             a->modified.tv_nsec == b->modified.tv_nsec);
+}
+
+static bool same_bytes(struct cursor a, struct cursor b)
+{
+    return a.left == b.left && (!a.left || memcmp(a.at, b.at, a.left) == 0);
+}
+
+bool change_same_details(const struct file_version *old, const struct file_version *now)
+{
+    return (old->state.gid == now->state.gid || old->state.gid == COPY_UNKNOWN_ID) &&
+           same_bytes(old->link_text, now->link_text) && same_bytes(old->xattrs, now->xattrs);
 }
 
 bool change_matters(const struct change *change)

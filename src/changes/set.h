@@ -63,6 +63,8 @@ size_t change_subtree_end(const struct change_set *set, size_t index);
 
 /* Whether type, mode, size and time of change agree; for folders, type and mode. */
 bool change_same_stamp(const struct file_state *a, const struct file_state *b);
+/* Whether group, link text and extended attributes agree. */
+bool change_same_details(const struct file_version *old, const struct file_version *now);
 /* Whether it is more than a folder's time, or git's own bookkeeping. */
 bool change_matters(const struct change *change);
 bool change_set_matters(const struct change_set *set);

@@ -13,6 +13,8 @@
 
 enum { LATER_MAX = 64 };
 
+#define DROPPED "-" /* in "settled", before the key of a change that was discarded */
+
 /* The records that came after it in the same workspace, oldest first, opened as needed. */
 struct subject_later {
     struct record_list list;
@@ -103,8 +105,10 @@ void subject_reload_settled(struct subject *subject)
     if (!subject->staged || fs_read(subject->record_fd, "settled", &keys) < 0)
         return;
     struct cursor in = buf_cursor(&keys);
-    for (struct cursor key; cursor_get_until(&in, '\0', &key);)
-        map_insert(&subject->settled, key.at, key.left);
+    for (struct cursor key; cursor_get_until(&in, '\0', &key);) {
+        bool dropped = cursor_skip_text(&key, DROPPED);
+        map_insert(&subject->settled, key.at, key.left)->value = dropped ? DROPPED : NULL;
+    }
 }
 
 static int work_out(struct subject *subject, enum seal_moment moment, struct buf *bytes,
@@ -209,9 +213,9 @@ int subject_choose(struct subject *subject, const struct places *places, const c
     return 0;
 }
 
-/* Finds the later record that saved the version which this change left. */
+/* Finds the later record that saved this version of the changed file. */
 static const struct change *find_saved(struct subject *subject, const struct change *change,
-                                       struct subject **keeper)
+                                       const struct file_state *version, struct subject **keeper)
 {
     struct error ignored;
     if (!subject->later) {
@@ -235,7 +239,7 @@ static const struct change *find_saved(struct subject *subject, const struct cha
             break;
         *keeper = &later->opened[i];
         const struct change *saved = change_find(&(*keeper)->set, change->root, change->path);
-        if (saved && change_same_stamp(&saved->before.state, &change->after))
+        if (saved && !(*keeper)->staged && change_same_stamp(&saved->before.state, version))
             return saved;
     }
     return NULL;
@@ -250,7 +254,11 @@ int subject_open_before(struct subject *subject, const struct change *change)
     bool exact;
     if (source && !subject->staged)
         return subject_open_after(subject, source, &exact);
-    return tree_open_file(&subject->host, change->source_root, change->source);
+    struct subject *keeper;
+    fd = tree_open_file(&subject->host, change->source_root, change->source);
+    const struct change *saved =
+        fd < 0 ? find_saved(subject, change, &change->before.state, &keeper) : NULL;
+    return saved ? subject_open_before(keeper, saved) : fd;
 }
 
 /* Returns NULL if the tree itself is the best there is. */
@@ -263,7 +271,8 @@ static const struct change *locate_after(struct subject *subject, const struct c
               change_same_stamp(&now, &change->after) &&
               (file_id_equal(now.id, change->after.id) ||
                !change_same_stamp(&now, &change->before.state)));
-    const struct change *saved = *exact ? NULL : find_saved(subject, change, keeper);
+    const struct change *saved =
+        *exact ? NULL : find_saved(subject, change, &change->after, keeper);
     *exact = *exact || saved;
     return saved;
 }
@@ -367,15 +376,21 @@ size_t subject_count_waiting(const struct subject *subject)
     return count;
 }
 
-int subject_settle(struct subject *subject, const char *key, struct error *err)
+bool subject_is_dropped(const struct subject *subject, const char *key)
 {
+    return map_get(&subject->settled, key) != NULL;
+}
+
+int subject_settle(struct subject *subject, const char *key, bool dropped, struct error *err)
+{
+    cleanup_free char *line = xasprintf("%s%s", dropped ? DROPPED : "", key);
     cleanup_fd int fd = fs_open(subject->record_fd, "settled", O_WRONLY | O_CREAT | O_APPEND, 0600);
     off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
-    if (size < 0 || fs_write_fd(fd, key, strlen(key) + 1) < 0) {
+    if (size < 0 || fs_write_fd(fd, line, strlen(line) + 1) < 0) {
         error_set(err, errno, "cannot write to the record of run %s", subject->info.id);
         /* Part of a key would run into the next one. */
         return size >= 0 && ftruncate(fd, size) < 0 ? error_wrap(err, "'settled' is damaged") : -1;
     }
-    map_put(&subject->settled, key, NULL);
+    map_put(&subject->settled, key, dropped ? DROPPED : NULL);
     return 0;
 }

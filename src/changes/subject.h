@@ -61,4 +61,6 @@ bool subject_is_waiting(const struct subject *subject, const struct change *chan
 bool subject_git_is_waiting(const struct subject *subject);
 size_t subject_count_waiting(const struct subject *subject);
 void subject_reload_settled(struct subject *subject);
-must_check int subject_settle(struct subject *subject, const char *key, struct error *err);
+bool subject_is_dropped(const struct subject *subject, const char *key);
+must_check int subject_settle(struct subject *subject, const char *key, bool dropped,
+                              struct error *err);

@@ -18,7 +18,7 @@ enum { LIST_MAX = 100, QUICK_FILES = 2000, HEAD_CHECKS_MAX = 20, CONFIG_MAX_BYTE
 
 struct tally {
     json_t *patterns; /* of build scripts */
-    json_t *scripts, *folders, *protected_commits;
+    json_t *scripts, *folders, *protected_files, *protected_commits;
     json_int_t added, modified, deleted, lines_added, lines_removed, commits, refs;
 };
 
@@ -58,6 +58,8 @@ static void count(void *context, const struct diff_entry *entry)
     tally->refs += entry->kind == DIFF_REF;
     if (entry->kind == DIFF_FOLDER)
         append_within_limit(tally->folders, store_text(entry->path));
+    if (entry->why)
+        append_within_limit(tally->protected_files, store_text(entry->path));
     if (entry->kind != DIFF_FILE || entry->in_git)
         return;
     ++*(!entry->old_mode ? &tally->added : !entry->new_mode ? &tally->deleted : &tally->modified);
@@ -165,7 +167,7 @@ static json_t *changes_of(struct subject *subject, bool quickly, struct error *e
     cleanup_json json_t *patterns =
         subject->set.count ? jsonc_parse(list->name, cursor_of(list->text, list->length), 0, err)
                            : NULL;
-    struct tally tally = { patterns, json_array(), json_array(),
+    struct tally tally = { patterns, json_array(), json_array(), json_array(),
                            .protected_commits = json_array() };
     bool with_lines = true;
     int result = subject->set.count || subject->set.move_count
@@ -180,6 +182,7 @@ static json_t *changes_of(struct subject *subject, bool quickly, struct error *e
                   tally.folders, "commits", tally.commits, "refs_moved", tally.refs,
                   "protected_commits", tally.protected_commits, "build_scripts", tally.scripts,
                   "remotes", changed_remotes(subject));
+    json_object_set_new(changes, "staged_protected", tally.protected_files);
     struct error full;
     if (result == 0 && with_lines && subject->set.count && !subject->info.alive &&
         subject->host.fds[JOURNAL_WORKSPACE] >= 0 &&

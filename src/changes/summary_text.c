@@ -142,6 +142,7 @@ void summary_lines(struct subject *subject, const json_t *summary, struct strv *
     if (others)
         strv_push(lines,
                   xasprintf("still held from other runs: %lld file%s", others, plural(others)));
+    add_list(lines, "protected names among them", summary, "staged_protected", plain_item);
     add_list(lines, "build scripts edited", summary, "build_scripts", plain_item);
     add_list(lines, "git remotes changed", summary, "remotes", remote_item);
     add_list(lines, "new commits that touch protected names", summary, "protected_commits",

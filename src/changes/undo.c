@@ -131,7 +131,14 @@ static int bring_back(struct undo *undo, const struct change *change, const stru
     cleanup_fd int fd = subject_open_before(undo->plan.subject, change);
     if (fd < 0)
         return error_set(err, errno, "cannot read the old version of '%s'", change->path);
-    return edit_put(&undo->edit, change->root, change->path, before, fd, err);
+    /* The cell could not tell the owner, but a file that was moved into the journal still has it.
+     */
+    struct file_version version = *before;
+    if (file_state_read(fd, "", &now) == 0 && file_id_equal(now.id, before->state.id)) {
+        version.state.uid = now.uid;
+        version.state.gid = now.gid;
+    }
+    return edit_put(&undo->edit, change->root, change->path, &version, fd, err);
 }
 
 /* Deletions first: a ref may come back where a folder of others was. */

@@ -15,11 +15,6 @@ void undo_plan_free(struct undo_plan *plan)
     free(plan->moves);
 }
 
-static bool same_bytes(struct cursor a, struct cursor b)
-{
-    return a.left == b.left && (!a.left || memcmp(a.at, b.at, a.left) == 0);
-}
-
 static bool stays_in_place(const struct change *change)
 {
     return change->source && change->source_root == change->root &&
@@ -55,9 +50,7 @@ static bool is_as_before(struct subject *subject, const struct change *change,
         return true;
     /* The run left the same stamp, so only a closer look can tell. */
     if (tree_version(&subject->host, change->root, change->path, &version, &space) < 0 ||
-        now->gid != change->before.state.gid ||
-        !same_bytes(version.link_text, change->before.link_text) ||
-        !same_bytes(version.xattrs, change->before.xattrs))
+        !change_same_details(&change->before, &version))
         return false;
     if (!S_ISREG(now->mode) || stays_in_place(change))
         return true;

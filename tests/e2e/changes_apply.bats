@@ -14,6 +14,7 @@ staged() { cell --mode staged "$@"; }
     riegel apply --dry-run
     same "$(cat .vscode/tasks.json .envrc)" $'old\nold'
     riegel apply -- .mcp.json
+    riegel apply -- .mcp.json
     same "$(cat .mcp.json .vscode/tasks.json)" $'new\nold'
     riegel apply
     [[ $(cat .vscode/tasks.json) == new && ! -e .envrc ]]
@@ -116,6 +117,7 @@ staged() { cell --mode staged "$@"; }
     run -2 riegel apply
     has "$output" '2 staged runs are waiting'
     riegel discard three
+    lacks "$(riegel diff three)" file
     riegel apply
     same "$(xargs <file)" 'one 2 3 4 5 6 7 8 two'
 }
@@ -150,6 +152,15 @@ staged() { cell --mode staged "$@"; }
     [[ -f plain && -f sub/.git/HEAD ]]
     same "$(ls -d .riegel/* deploy/* .git/hooks/pre-commit sub/.git/hooks/pre-push bare/hooks/update 2>/dev/null)" ''
     run -1 grep -r evil .
+}
+
+@test "staged: held names are pointed out, and the ways to protected names stay as they are" {
+    mkdir .claude && echo {} >.claude/settings.json && git config core.hooksPath tools/hooks
+    run -0 staged 'echo {} >.mcp.json; chmod 0 .claude; mkdir -p x/hooks; touch x/hooks/pre-push; ln -s x tools'
+    has "$output" 'protected names among them: .mcp.json'
+    run riegel apply
+    [[ -f .mcp.json && -f x/hooks/pre-push && $(stat -c %a .claude) == 755 ]]
+    [[ ! -L tools ]]
 }
 
 @test "staged: apply does not complete a git folder around an earlier cell's config" {

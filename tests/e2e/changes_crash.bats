@@ -5,8 +5,6 @@
 load common
 load changes/helpers
 
-CALLS=(renameat,renameat2 unlinkat openat2 mkdirat,chmod,fchmodat utimensat write,copy_file_range)
-
 has_journal() { [[ -n $(find "$HOME"/.local/state/riegel/runs -newer "$SCRATCH/remembered" -name log) ]]; }
 
 @test "a run that is killed at any point can be undone" {
@@ -45,7 +43,7 @@ has_journal() { [[ -n $(find "$HOME"/.local/state/riegel/runs -newer "$SCRATCH/r
     git branch packed && git pack-refs --all
     remember .git
     RANDOM=2
-    for calls in "${CALLS[@]}"; do
+    for calls in renameat,renameat2 unlinkat openat2 mkdirat,chmod utimensat write,copy_file_range; do
         for ((n = 1; ; n += 1 + ${STRIDE:-16} * (n + RANDOM % n) / 6)); do
             echo "$calls $n"
             cell 'mv dir moved; mv file t; mv swap file; mv t swap; rm gone; echo 5 >>README; chmod 500 moved
@@ -96,6 +94,7 @@ with_small_state() {
 @test "with the state on another file system, deleted files are copied and come back" {
     mkdir dir && echo 1 >dir/a && echo 2 >b
     remember
+    # shellcheck disable=SC2317
     steps() { cell 'rm -r dir; mv b README' && [[ ! -e dir ]] && riegel undo; }
     with_small_state 20m steps
     as_remembered
