@@ -133,7 +133,7 @@ static char *objection_to(struct applying *applying, const struct change *change
                           const struct step *step, struct name_verdict verdict,
                           const char *absolute)
 {
-    if (S_ISLNK(change->after.mode) && verdict.class == NAME_ORDINARY &&
+    if (S_ISLNK(change->after.mode) &&
         (verdict.guarded || names_pinned_below(applying->guard.names, absolute)))
         return xstrdup("a symlink on the way to a protected name");
     return verdict.class == NAME_GATED && !S_ISDIR(change->after.mode)

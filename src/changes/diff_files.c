@@ -235,7 +235,7 @@ static int visit_change(struct walk *walk, size_t index, struct error *err)
 
 int diff_files(struct diff *diff, struct subject *subject, struct error *err)
 {
-    struct walk walk = { diff, subject, .guard = { .subject = subject, .by_name_alone = true } };
+    struct walk walk = { diff, subject, .guard.subject = subject };
     diff_find_ignored(diff, subject, &walk.ignored);
     if (walk.ignored.count)
         diff_find_tracked(subject, &walk.tracked);
