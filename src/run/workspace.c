@@ -34,12 +34,11 @@ static int add_root(struct run *run, const char *path, struct error *err)
     return mode == MODE_READ_ONLY ? 0 : spawn_taint(&run->places, path, err);
 }
 
-/* Without a broker, a name is safe only if no folder above it can move: a mount point cannot. */
-static void pin_folders_above(struct run *run, const char *path, struct map *pinned)
+/* Where the cell writes without a broker, a name is safe only if no folder above it can move. A
+ * mount point cannot. */
+static void pin_folders_above(struct run *run, const char *path, const char *root, struct map *pinned)
 {
-    const char *git = run->places.git_common_dir;
-    const char *root = path_within(path, run->places.workspace) ? run->places.workspace : git;
-    if (!root || !path_within(path, root) || streq(path, root))
+    if (streq(path, root))
         return;
     for (const char *slash = path + strlen(root); (slash = strchr(slash + 1, '/'));) {
         cleanup_free char *folder = xstrndup(path, (size_t)(slash - path));
@@ -60,14 +59,9 @@ static int protect_directly(struct run *run, struct error *err)
     for (size_t i = 0; i < paths.count; i++)
         map_put(&pinned, paths.items[i], NULL);
     for (size_t i = 0; i < paths.count; i++) {
-        pin_folders_above(run, paths.items[i], &pinned);
+        bool inside = path_within(paths.items[i], run->places.workspace);
+        pin_folders_above(run, paths.items[i], inside ? run->places.workspace : run->places.git_common_dir, &pinned);
         cell_plan_add(&run->plan, CELL_BIND, paths.items[i], paths.items[i], 0);
-    }
-    const struct hidden_list *hidden = &run->workspace->hidden;
-    for (size_t i = 0; i < hidden->count; i++) {
-        const struct cell_mount *above = cell_plan_covering(&run->plan, hidden->items[i].path);
-        if (above && (above->flags & CELL_WRITABLE))
-            pin_folders_above(run, hidden->items[i].path, &pinned);
     }
     if (!run->quiet)
         say("direct mode: changes cannot be undone or need consent, and only the protected names "
@@ -90,6 +84,21 @@ static void cover(struct run *run, const struct hidden_file *file)
     }
     run_record(run, &(struct record_event){ RECORD_FILE, RECORD_HIDE, file->path, file->rule,
                                             .count = 1 });
+}
+
+static void cover_hidden(struct run *run)
+{
+    const struct hidden_list *hidden = &run->workspace->hidden;
+    cleanup(map_free) struct map pinned = { 0 };
+    bool any_writable = run->policy->files.write.count || run->policy->workspace.mode == MODE_DIRECT;
+    for (size_t i = 0; any_writable && i < hidden->count; i++) {
+        const struct cell_mount *above = cell_plan_covering(&run->plan, hidden->items[i].path);
+        if (above && above->kind == CELL_BIND && (above->flags & CELL_WRITABLE) &&
+            streq(above->source, above->target))
+            pin_folders_above(run, hidden->items[i].path, above->target, &pinned);
+    }
+    for (size_t i = 0; i < hidden->count; i++)
+        cover(run, &hidden->items[i]);
 }
 
 static void warn_once(const struct hidden_list *hidden, enum hidden_kind kind, const char *what)
@@ -148,8 +157,7 @@ static int prepare(struct run *run, struct error *err)
     if ((mode == MODE_LIVE && run_broker_prepare(run, err) < 0) ||
         (mode == MODE_DIRECT && protect_directly(run, err) < 0))
         return -1;
-    for (size_t i = 0; i < workspace->hidden.count; i++)
-        cover(run, &workspace->hidden.items[i]);
+    cover_hidden(run);
     return 0;
 }
 

@@ -47,7 +47,7 @@ static int on_survey(void *context, struct message *message, struct error *err)
 {
     (void)message;
     struct run *run = context;
-    cleanup_names struct names *names = survey_names(&run->places, run->policy, err);
+    cleanup_names struct names *names = survey_names_for_run(&run->places, run->policy, err);
     if (!names)
         return -1;
     const struct hidden_list *hidden = &run->workspace->hidden;

@@ -8,6 +8,7 @@
 #include "workspace/listing.h"
 #include "workspace/names.h"
 
+#include <limits.h>
 #include <strings.h>
 
 struct scan {
@@ -60,10 +61,35 @@ static bool add(struct scan *scan, enum hidden_kind kind, const char *path, cons
     return true;
 }
 
+/* Closes the last folder on the way to a path that can still be looked at. A cell could open up a
+ * folder of the user's own, and can enter some that it cannot list. */
+static void cover_unreachable(struct scan *scan, const char *path)
+{
+    cleanup_free char *folder = xstrdup(path);
+    struct stat status;
+    while (lstat(folder, &status) < 0) {
+        char *slash = strrchr(folder, '/');
+        if ((errno != EACCES && errno != ENAMETOOLONG) || slash == folder)
+            return;
+        *slash = '\0';
+    }
+    if (S_ISDIR(status.st_mode) && is_visible(scan, folder) &&
+        (status.st_uid == geteuid() || access(folder, X_OK) == 0))
+        add(scan, HIDDEN_UNREADABLE, folder, "hidden unreadable folder");
+}
+
 /* What has to be covered to hide a name: for a symlink, what it leads to. */
-static char *real_target(const struct scan *scan, const char *path)
+static char *real_target(struct scan *scan, const char *path)
 {
     cleanup_free char *real = realpath(path, NULL);
+    if (!real && (errno == EACCES || errno == ENAMETOOLONG)) {
+        char text[PATH_MAX] = "";
+        cleanup_free char *folder = path_parent(path);
+        cleanup_free char *meant =
+            readlink(path, text, sizeof text - 1) < 0 ? xstrdup(path) : path_clean(folder, text);
+        cleanup_free char *resolved = places_resolve(meant);
+        cover_unreachable(scan, resolved);
+    }
     return real && is_visible(scan, real) && !path_within(scan->places->workspace, real)
                ? take_ptr(&real)
                : NULL;
@@ -137,23 +163,15 @@ static void scan_name(struct scan *scan, const char *below, uint8_t type, struct
         strv_push(&scan->dotenvs, path_join(scan->real, below));
 }
 
-/* A cell could open up a folder of the user's own, and can enter some that it cannot list. */
-static void cover_unreadable(struct scan *scan, const char *below)
-{
-    cleanup_free char *path = path_join(scan->real, below);
-    struct stat status;
-    if (lstat(path, &status) == 0 && (status.st_uid == geteuid() || access(path, X_OK) == 0))
-        add(scan, HIDDEN_UNREADABLE, path, "hidden unreadable folder");
-}
-
 static int scan_folder(struct scan *scan, const char *below, struct strv *queue, struct error *err)
 {
     cleanup_free char *path = path_join(scan->spelled, below);
     cleanup_buf struct buf names = BUF_INIT(LISTING_MAX_BYTES);
     if (listings_get(&scan->listings, scan->root_fd, below, path, &names) < 0) {
-        if (errno == EACCES)
-            cover_unreadable(scan, below);
-        else if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != ENAMETOOLONG)
+        cleanup_free char *real = path_join(scan->real, below);
+        if (errno == EACCES || errno == ENAMETOOLONG)
+            cover_unreachable(scan, real);
+        else if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP)
             return error_set(err, errno, "cannot look for files to hide in '%s'", path);
         return 0;
     }
@@ -198,17 +216,9 @@ static int add_remembered(struct scan *scan, struct error *err)
         return -1;
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.items[i];
-        if (!is_visible(scan, path) ||
-            policy_match_path(&scan->policy->files.unhide, path, PATH_NOT_FOLDER))
-            continue;
-        cleanup_free char *blocked = xstrdup(path);
-        struct stat status;
-        while (lstat(blocked, &status) < 0 && errno == EACCES && strrchr(blocked, '/') != blocked)
-            *strrchr(blocked, '/') = '\0';
-        if (streq(blocked, path))
+        if (is_visible(scan, path) &&
+            !policy_match_path(&scan->policy->files.unhide, path, PATH_NOT_FOLDER))
             add_dotenv(scan, path);
-        else if (is_visible(scan, blocked))
-            add(scan, HIDDEN_UNREADABLE, blocked, "hidden unreadable folder");
     }
     return 0;
 }

@@ -1,4 +1,4 @@
-/* Lists folders for the scan at launch, and remembers the listings. */
+/* Lists folders for the scans of a workspace, and remembers the listings. */
 #include "workspace/listing.h"
 
 #include "base/fs.h"

@@ -1,4 +1,4 @@
-/* Lists folders for the scan at launch, and remembers the listings: as long as a folder's inode and
+/* Lists folders for the scans of a workspace, and remembers the listings: as long as a folder's inode and
  * change time stay the same, so do its names, and a cell can set neither. */
 #pragma once
 

@@ -7,6 +7,7 @@
 #include "git/config.h"
 #include "git/layout.h"
 #include "workspace/held.h"
+#include "workspace/listing.h"
 
 #include <limits.h>
 
@@ -17,6 +18,7 @@ struct survey {
     struct names *names;
     struct strv symlinks, repositories;
     struct strv *existing; /* if set, the walk lists the protected names instead */
+    struct listings listings;
     size_t added;
 };
 
@@ -42,26 +44,30 @@ static bool holds_nothing_to_find(const struct name_verdict *verdict, const char
     return verdict->in_dependencies || verdict->class == NAME_HIDDEN;
 }
 
-static void visit(struct survey *survey, const char *folder, const struct dirent *entry,
+static bool is_of_interest(void *context, const char *folder, const char *name, bool symlink)
+{
+    (void)folder;
+    const struct survey *survey = context;
+    return survey->existing || symlink || streq(name, ".git") || streq(name, "config");
+}
+
+static void visit(struct survey *survey, const char *folder, const char *name, uint8_t type,
                   struct strv *queue)
 {
-    bool is_config = streq(entry->d_name, "config");
-    if (streq(entry->d_name, ".git") ||
-        (is_config && !strstr(folder, "/.git") && names_is_git_folder(survey->names, folder, NULL)))
+    if (streq(name, ".git") || (streq(name, "config") && !strstr(folder, "/.git") &&
+                                names_is_git_folder(survey->names, folder, NULL)))
         strv_add(&survey->repositories, folder);
-    if (entry->d_type != DT_DIR && entry->d_type != DT_LNK && !survey->existing)
-        return;
-    cleanup_free char *path = path_join(folder, entry->d_name);
-    enum name_kind kind = entry->d_type == DT_LNK ? NAME_SYMLINK : NAME_FILE;
-    kind = entry->d_type == DT_DIR ? NAME_FOLDER : kind;
+    cleanup_free char *path = path_join(folder, name);
+    enum name_kind kind = type == DT_LNK ? NAME_SYMLINK : NAME_FILE;
+    kind = type == DT_DIR ? NAME_FOLDER : kind;
     struct name_verdict verdict = names_classify(survey->names, path, kind);
-    bool is_hooks = verdict.guarded && streq(entry->d_name, "hooks");
+    bool is_hooks = verdict.guarded && streq(name, "hooks");
     if (survey->existing && verdict.class != NAME_HIDDEN &&
         (verdict.class != NAME_ORDINARY || is_hooks))
         strv_push(survey->existing, take_ptr(&path));
     else if (kind == NAME_SYMLINK)
         strv_push(&survey->symlinks, take_ptr(&path));
-    else if (kind == NAME_FOLDER && !holds_nothing_to_find(&verdict, entry->d_name))
+    else if (kind == NAME_FOLDER && !holds_nothing_to_find(&verdict, name))
         strv_push(queue, take_ptr(&path));
 }
 
@@ -75,13 +81,16 @@ static int walk(struct survey *survey, struct error *err)
     while (queue.count) {
         cleanup_free char *folder = xstrdup(queue.items[queue.count - 1]);
         strv_remove(&queue, queue.count - 1);
-        cleanup_dir DIR *dir = fs_open_dir(AT_FDCWD, folder);
-        for (const struct dirent *entry; dir && (entry = fs_next_entry(dir));)
-            visit(survey, folder, entry, &queue);
+        cleanup_buf struct buf names = BUF_INIT(LISTING_MAX_BYTES);
         /* The broker lets no folder that holds a source of rules become unreadable or move. */
-        if (errno && errno != ENOENT && errno != EACCES && errno != ENOTDIR && errno != ELOOP &&
+        if (listings_get(&survey->listings, AT_FDCWD, folder, folder, &names) < 0 &&
+            errno != ENOENT && errno != EACCES && errno != ENOTDIR && errno != ELOOP &&
             errno != ENAMETOOLONG)
             return error_set(err, errno, "cannot look for protected names in '%s'", folder);
+        struct cursor in = buf_cursor(&names);
+        uint8_t type;
+        for (struct cursor name; cursor_get_u8(&in, &type) && cursor_get_until(&in, '\0', &name);)
+            visit(survey, folder, (const char *)name.at, type, &queue);
     }
     return 0;
 }
@@ -239,18 +248,24 @@ static void follow_repository(struct survey *survey, const char *top)
 
 static void survey_free(struct survey *survey)
 {
+    listings_free(&survey->listings);
     strv_free(&survey->symlinks);
     strv_free(&survey->repositories);
 }
 
-struct names *survey_names(const struct places *places, const struct policy *policy,
-                           struct error *err)
+static struct names *survey_all(const struct places *places, const struct policy *policy,
+ bool remember, struct error *err)
 {
     cleanup_names struct names *names = names_new(policy, places->git_common_dir);
     names_set_probe(names, is_there, NULL);
     cleanup(survey_free) struct survey survey = { .places = places, .names = names };
+    cleanup_free char *file = path_join(places->workspace_state, "survey");
+    survey.listings = (struct listings){ .keep = is_of_interest, .context = &survey };
+    listings_load(&survey.listings, file, "symlinks, .git and config");
     if (walk(&survey, err) < 0 || follow_displaced(&survey, err) < 0)
         return NULL;
+    if (remember)
+        listings_save(&survey.listings, file);
     if (!strv_contains(&survey.repositories, places->workspace))
         strv_add(&survey.repositories, places->workspace);
     for (size_t i = 0; i < survey.repositories.count; i++)
@@ -264,10 +279,23 @@ struct names *survey_names(const struct places *places, const struct policy *pol
     return take_ptr(&names);
 }
 
+struct names *survey_names(const struct places *places, const struct policy *policy,
+                           struct error *err)
+{
+    return survey_all(places, policy, false, err);
+}
+
+struct names *survey_names_for_run(const struct places *places, const struct policy *policy,
+                                   struct error *err)
+{
+    return survey_all(places, policy, true, err);
+}
+
 int survey_existing(const struct places *places, struct names *names, struct strv *paths,
                     struct error *err)
 {
     cleanup(
         survey_free) struct survey survey = { .places = places, .names = names, .existing = paths };
+    survey.listings = (struct listings){ .keep = is_of_interest, .context = &survey };
     return walk(&survey, err);
 }

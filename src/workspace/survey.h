@@ -10,6 +10,10 @@
 must_check struct names *survey_names(const struct places *places, const struct policy *policy,
                                       struct error *err);
 
+/* The same, and saves the folders' listings in riegel's state, which speeds up the next survey. */
+must_check struct names *survey_names_for_run(const struct places *places,
+                                              const struct policy *policy, struct error *err);
+
 /* Lists the protected names that exist now, but for hidden ones and those in a listed folder. */
 must_check int survey_existing(const struct places *places, struct names *names, struct strv *paths,
                                struct error *err);

@@ -86,6 +86,22 @@ leaks() { cell "$@" 'grep -rs DECOY . --exclude-dir=.git -l | sort; true' 2>/dev
     same "$(leaks "${hide[@]}")" ""
 }
 
+@test "no mode of a folder, and no move in a grant, takes a file out from under files.hide" {
+    local mode
+    for mode in 0 100 400; do
+        fresh_workspace
+        dotenv a/key.pem
+        dotenv a/b/key.pem
+        cell --hide '*.pem' "chmod $mode a"
+        lacks "$(cell --hide '*.pem' 'chmod 755 a; cat a/key.pem a/b/key.pem' 2>&1)" DECOY
+        chmod 755 a
+    done
+    dotenv "$SCRATCH/out/a/key"
+    local grant=(--write "$SCRATCH/out" --hide "$SCRATCH/out/a/key")
+    run -1 cell "${grant[@]}" "mv $SCRATCH/out/a $SCRATCH/out/b"
+    cell --write "$SCRATCH/out" "mv $SCRATCH/out/a $SCRATCH/out/b"
+}
+
 @test "files.hide reaches the system folders" {
     has "$(cell 'cat /etc/os-release /usr/include/stdio.h')" printf
     same "$(cell --hide /usr/include/stdio.h 'cat /usr/include/stdio.h')" ""

@@ -186,3 +186,12 @@ signal.signal(signal.SIGALRM, late); signal.setitimer(0, 0.2); open(\"p\", \"w\"
         (($(grep -c ': 0$' "$SCRATCH/inside") > 500))
     done
 }
+
+@test "a process that shields itself from debuggers can still write" {
+    cell 'mkdir d; python3 -c "
+import ctypes, os, threading
+ctypes.CDLL(None).prctl(4, 0)  # PR_SET_DUMPABLE
+def work(): os.close(os.open(\"f\", os.O_WRONLY | os.O_CREAT, dir_fd=os.open(\"d\", 0))); os.mkdir(\"e\")
+threading.Thread(target=work).start()"'
+    [[ -f d/f && -d e ]]
+}
