@@ -87,7 +87,7 @@ int shim_call(long number, long a, long b, long c, long d, long e)
     do
         result = call_once(number, args);
     while (result < 0 && errno == EINTR &&
-             !(number == SYS_openat && shim_open_may_wait((int)a, (const char *)b)));
+           !(number == SYS_openat && shim_open_may_wait((int)a, (const char *)b)));
     errno = result < 0 ? errno : saved;
     return result;
 }

@@ -8,8 +8,9 @@
     type shim_##name(__VA_ARGS__)
 
 #define ALSO(name, original) \
-    __attribute__((visibility("default"), alias(#original))) extern __typeof__(shim_##original) \
-        shim_##name __asm__(#name)
+    __attribute__(( \
+        visibility("default"), \
+        alias(#original))) extern __typeof__(shim_##original) shim_##name __asm__(#name)
 
 /* Both set errno. */
 int shim_open_at(int dir_fd, const char *path, int flags, unsigned mode);

@@ -36,7 +36,8 @@ static int add_root(struct run *run, const char *path, struct error *err)
 
 /* Where the cell writes without a broker, a name is safe only if no folder above it can move. A
  * mount point cannot. */
-static void pin_folders_above(struct run *run, const char *path, const char *root, struct map *pinned)
+static void pin_folders_above(struct run *run, const char *path, const char *root,
+                              struct map *pinned)
 {
     if (streq(path, root))
         return;
@@ -60,7 +61,8 @@ static int protect_directly(struct run *run, struct error *err)
         map_put(&pinned, paths.items[i], NULL);
     for (size_t i = 0; i < paths.count; i++) {
         bool inside = path_within(paths.items[i], run->places.workspace);
-        pin_folders_above(run, paths.items[i], inside ? run->places.workspace : run->places.git_common_dir, &pinned);
+        pin_folders_above(run, paths.items[i],
+                          inside ? run->places.workspace : run->places.git_common_dir, &pinned);
         cell_plan_add(&run->plan, CELL_BIND, paths.items[i], paths.items[i], 0);
     }
     if (!run->quiet)
@@ -90,7 +92,8 @@ static void cover_hidden(struct run *run)
 {
     const struct hidden_list *hidden = &run->workspace->hidden;
     cleanup(map_free) struct map pinned = { 0 };
-    bool any_writable = run->policy->files.write.count || run->policy->workspace.mode == MODE_DIRECT;
+    bool any_writable =
+        run->policy->files.write.count || run->policy->workspace.mode == MODE_DIRECT;
     for (size_t i = 0; any_writable && i < hidden->count; i++) {
         const struct cell_mount *above = cell_plan_covering(&run->plan, hidden->items[i].path);
         if (above && above->kind == CELL_BIND && (above->flags & CELL_WRITABLE) &&

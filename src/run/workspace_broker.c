@@ -114,8 +114,7 @@ static int on_may_delete(void *context, struct message *message, struct error *e
     if (!code) {
         code = entry->value = xmalloc(sizeof *code);
         *code = EAGAIN;
-        run_ask(
-                run,
+        run_ask(run,
                 &(struct ask_question){ ASK_DELETE, subject, detail, .rule = "workspace.delete" },
                 on_answer, code);
     }
@@ -172,12 +171,14 @@ static int resume_held(struct run *run, struct error *err)
     return 0;
 }
 
-/* Named in a file and not in LD_PRELOAD, the shim outlives `env -i`, and musl's loader never sees it. */
+/* Named in a file and not in LD_PRELOAD, the shim outlives `env -i`, and musl's loader never sees
+ * it. */
 static int add_shim(struct run *run, struct error *err)
 {
     static const char inside[] = INSIDE_DIR "/lib/riegel-shim.so";
     static const char list[] = "/etc/ld.so.preload";
-    cleanup_free char *shim = places_own_file("src/preload/riegel-shim.so", err); /* not installed */
+    cleanup_free char *shim =
+        places_own_file("src/preload/riegel-shim.so", err); /* not installed */
     if (!shim && !(shim = places_own_file(path_base(inside), err)))
         return -1;
     cleanup_buf struct buf libraries = BUF_INIT(CHANNEL_MAX_BODY);

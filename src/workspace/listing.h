@@ -1,5 +1,5 @@
-/* Lists folders for the scans of a workspace, and remembers the listings: as long as a folder's inode and
- * change time stay the same, so do its names, and a cell can set neither. */
+/* Lists folders for the scans of a workspace, and remembers the listings: as long as a folder's
+ * inode and change time stay the same, so do its names, and a cell can set neither. */
 #pragma once
 
 #include "base/buf.h"

@@ -254,7 +254,7 @@ static void survey_free(struct survey *survey)
 }
 
 static struct names *survey_all(const struct places *places, const struct policy *policy,
- bool remember, struct error *err)
+                                bool remember, struct error *err)
 {
     cleanup_names struct names *names = names_new(policy, places->git_common_dir);
     names_set_probe(names, is_there, NULL);

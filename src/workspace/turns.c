@@ -21,6 +21,7 @@ int turn_take(int lock_fd, enum turn turn)
 {
     turn_end(lock_fd);
     if (turn == TURN_ALONE)
-        return lock(lock_fd, F_WRLCK, BYTE_QUEUE, 1) < 0 ? -1 : lock(lock_fd, F_WRLCK, BYTE_TURN, 1);
+        return lock(lock_fd, F_WRLCK, BYTE_QUEUE, 1) < 0 ? -1
+                                                         : lock(lock_fd, F_WRLCK, BYTE_TURN, 1);
     return lock(lock_fd, F_RDLCK, BYTE_QUEUE, 2) < 0 ? -1 : lock(lock_fd, F_UNLCK, BYTE_QUEUE, 1);
 }

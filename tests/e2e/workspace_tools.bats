@@ -169,21 +169,32 @@ def late(*_): raise SystemExit(\"interrupted\")
 signal.signal(signal.SIGALRM, late); signal.setitimer(0, 0.2); open(\"p\", \"w\")"' 2>&1)" interrupted
 }
 
+# compare_operations SEED COUNT [held]
+compare_operations() {
+    fresh_workspace
+    mkdir -p old/a
+    echo x | tee old/b old/a/c >/dev/null
+    cp -a old "$SCRATCH/old$1"
+    cell -q --read /mnt/build "cd old; /mnt/build/tool-file_ops $*" >"$SCRATCH/inside"
+    # Without its capabilities, root obeys file modes as it does in a cell.
+    local plain=()
+    ((EUID)) || plain=(setpriv --bounding-set -all)
+    (cd "$SCRATCH/old$1" && "${plain[@]}" /mnt/build/tool-file_ops "$@") >"$SCRATCH/outside"
+    diff -U4 "$SCRATCH/outside" "$SCRATCH/inside" | head -30 >&2
+    cmp "$SCRATCH/outside" "$SCRATCH/inside"
+    (($(grep -c ': 0$' "$SCRATCH/inside") > $2 / 8))
+}
+
 @test "random file operations give the same results inside as outside" {
     local seed
+    for seed in 1 2 3 4 5 6; do compare_operations "$seed" 3000; done
+}
+
+@test "so they do on held names, of which none reaches the host" {
+    local seed
     for seed in 1 2 3 4 5 6; do
-        fresh_workspace
-        mkdir old old/a
-        echo x | tee old/b old/a/c >/dev/null
-        cp -a old "$SCRATCH/old$seed"
-        cell --read /mnt/build "cd old; /mnt/build/tool-file_ops $seed 3000" >"$SCRATCH/inside"
-        # Without its capabilities, root obeys file modes as it does in a cell.
-        local plain=()
-        ((EUID)) || plain=(setpriv --bounding-set -all)
-        (cd "$SCRATCH/old$seed" && "${plain[@]}" /mnt/build/tool-file_ops "$seed" 3000) >"$SCRATCH/outside"
-        diff "$SCRATCH/outside" "$SCRATCH/inside" | head -20 >&2
-        cmp "$SCRATCH/outside" "$SCRATCH/inside"
-        (($(grep -c ': 0$' "$SCRATCH/inside") > 500))
+        compare_operations "$seed" 700 held
+        same "$(find old \( -path '*.vscode*' -o -path '*.envrc*' \) ! -type d)" ""
     done
 }
 

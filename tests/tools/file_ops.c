@@ -1,8 +1,11 @@
 /* Applies random file operations below the current folder, printing each result and effect:
- * file_ops SEED COUNT. The same seed gives the same operations. */
+ * file_ops SEED COUNT [held]. The same seed gives the same operations. With "held" they use held
+ * names too, and leave out what differs for those: hard links, exchange, FIFOs, xattrs and the
+ * times of folders and symlinks, and unwritable folders. */
 #include "base/cleanup.h"
 
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,6 +17,8 @@
     (((const long[]){ __VA_ARGS__ })[below(ARRAY_SIZE(((const long[]){ __VA_ARGS__ })))])
 
 static uint64_t state;
+static bool held;
+static const char *names[] = { "a", "b", "c", "d", "e" };
 
 static size_t below(size_t limit)
 {
@@ -24,7 +29,6 @@ static size_t below(size_t limit)
 /* Never leads above the current folder, wherever its symlinks point. */
 static void random_path(char path[64])
 {
-    static const char *const names[] = { "a", "b", "c", "d", "e" };
     static const char *const endings[] = { "/", "/.", "//" };
     int length = sprintf(path, "%s%s", below(8) ? "" : "./", names[below(ARRAY_SIZE(names))]);
     for (long depth = PICK(0, 0, 0, 1, 1, 2); depth > 0; depth--)
@@ -62,7 +66,7 @@ static long link_unnamed(long path)
 static long operate(size_t kind, long one, long two)
 {
     const struct timespec times[] = { { 1000, 0 }, { (time_t)below(1000), 5 } };
-    long mode = PICK(0777, 0755, 0755, 0700, 0644, 0555);
+    long mode = PICK(0777, 0755, 0755, 0700, 0644, held ? 0755 : 0555);
     switch (kind) {
     case 0 ... 3:
         return write_file(one, mode);
@@ -72,7 +76,7 @@ static long operate(size_t kind, long one, long two)
         return call(SYS_unlinkat, AT_FDCWD, one, PICK(0, 0, AT_REMOVEDIR), 0, 0);
     case 11 ... 13:
         return call(SYS_renameat2, AT_FDCWD, one, AT_FDCWD, two,
-                    PICK(0, 0, RENAME_NOREPLACE, RENAME_EXCHANGE));
+                    PICK(0, 0, RENAME_NOREPLACE, held ? 0 : RENAME_EXCHANGE));
     case 14:
         return call(SYS_linkat, AT_FDCWD, one, AT_FDCWD, two, PICK(0, AT_SYMLINK_FOLLOW));
     case 15:
@@ -91,7 +95,8 @@ static long operate(size_t kind, long one, long two)
     case 21:
         return call(SYS_fchownat, AT_FDCWD, one, geteuid(), -1, PICK(0, AT_SYMLINK_NOFOLLOW));
     case 22:
-        return below(2) ? link_unnamed(one) : call(SYS_mknodat, AT_FDCWD, one, S_IFIFO | 0666, 0, 0);
+        return below(2) ? link_unnamed(one)
+                        : call(SYS_mknodat, AT_FDCWD, one, S_IFIFO | 0666, 0, 0);
     default:
         umask((mode_t)PICK(0, 022, 077));
         return 0;
@@ -107,7 +112,8 @@ static void print_entry(const char *path)
     cleanup_fd int fd = S_ISREG(status.st_mode) ? open(path, O_RDONLY) : -1;
     ssize_t length = fd < 0 ? readlink(path, text, sizeof text) : read(fd, text, sizeof text);
     printf("%s mode %o links %d time %ld xattr %zd ", path, status.st_mode, (int)status.st_nlink,
-           status.st_mtime < 1000 ? status.st_mtime : -1, lgetxattr(path, "user.a", NULL, 0));
+           status.st_mtime < 1000 && (!held || S_ISREG(status.st_mode)) ? status.st_mtime : -1,
+           lgetxattr(path, "user.a", NULL, 0));
     for (ssize_t i = 0; i < length; i++)
         printf("%02x", text[i]);
     printf("\n");
@@ -115,8 +121,11 @@ static void print_entry(const char *path)
 
 int main(int argc, char **argv)
 {
-    if (argc != 3)
+    if (argc < 3)
         return 2;
+    held = argc > 3;
+    names[2] = held ? ".vscode" : names[2];
+    names[4] = held ? ".envrc" : names[4];
     state = strtoull(argv[1], NULL, 10);
     for (long left = strtol(argv[2], NULL, 10); left > 0; left--) {
         char one[64];
@@ -124,6 +133,8 @@ int main(int argc, char **argv)
         random_path(one);
         random_path(two);
         size_t kind = below(24);
+        if (held && (kind == 14 || kind == 20 || kind == 22))
+            continue;
         printf("%zu %s %s ", kind, one, two);
         printf(": %s\n", operate(kind, (long)one, (long)two) < 0 ? strerrorname_np(errno) : "0");
         print_entry(one);

@@ -20,7 +20,8 @@ static void check(enum git_file file, const char *before, const struct example *
             .workspace = "/w",
             .git_common_dir = "/w/.git",
         });
-        if (examples->objection ? !objection || !strstr(objection, examples->objection) : !!objection)
+        if (examples->objection ? !objection || !strstr(objection, examples->objection)
+                                : !!objection)
             fail_msg("%s: %s", examples->after, objection ? objection : "passes");
     }
 }
@@ -88,8 +89,9 @@ TEST(a_rebase_may_not_run_commands)
                                     { "/w/todo", "pick 1\n \tx evil", "command" },
                                     { "/w/todo", "\rexec evil\n", "command" },
                                     { 0 } });
-    check(GIT_FILE_STRATEGY, "",
-          (const struct example[]){ { "/w/s", "ort\n", NULL }, { "/w/s", "x/y", "program" }, { 0 } });
+    check(
+        GIT_FILE_STRATEGY, "",
+        (const struct example[]){ { "/w/s", "ort\n", NULL }, { "/w/s", "x/y", "program" }, { 0 } });
 }
 
 int main(void)

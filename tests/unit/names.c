@@ -131,10 +131,11 @@ TEST(added_rules_survive_packing)
 
 TEST(a_mask_keeps_keys_and_only_harmless_values)
 {
-    static const char text[] = "\xef\xbb\xbf# SECRET\r\nexport PORT = 8080 # web\r\nDEBUG='true'\n"
-                               "DB_PORT=1234567\nPIN=1\nPASSWORD=dev\nNODE_ENV=test\nAPP_ENV=SECRET\n"
-                               "KEY=\"SECRET\\\"\nSECRET=1\nSECRET\"\nCERT=-----BEGIN\nSECRETabc/+=\n"
-                               "SECRETabc=\nSECRET==\nSECRET\nEMPTY=\nOPEN='SECRET\nSECRET=1";
+    static const char text[] =
+        "\xef\xbb\xbf# SECRET\r\nexport PORT = 8080 # web\r\nDEBUG='true'\n"
+        "DB_PORT=1234567\nPIN=1\nPASSWORD=dev\nNODE_ENV=test\nAPP_ENV=SECRET\n"
+        "KEY=\"SECRET\\\"\nSECRET=1\nSECRET\"\nCERT=-----BEGIN\nSECRETabc/+=\n"
+        "SECRETabc=\nSECRET==\nSECRET\nEMPTY=\nOPEN='SECRET\nSECRET=1";
     cleanup_buf struct buf out = BUF_INIT(4096);
     dotenv_mask(cursor_of(text, sizeof text - 1), &out);
     assert_string_equal(strchr(buf_text(&out), '\n'),

@@ -21,12 +21,12 @@ static int apply(int fd, const struct attribute_change *change)
     }
 }
 
-/* A mode must not hide a protected name from the host's programs, or open it to other users. */
+/* A mode must not hide a protected name from the host's programs, or open git's to other users. */
 static bool keeps_guard(const struct place *place, mode_t mode)
 {
     mode_t needed = S_ISDIR(place->status.stx_mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
     mode_t changed = mode ^ place->status.stx_mode;
-    return !(changed & ~mode & needed) && !(changed & mode & S_IWOTH);
+    return !(changed & ~mode & needed) && !(place->verdict.in_git && (changed & mode & S_IWOTH));
 }
 
 static int check(struct call *call, const struct place *place,

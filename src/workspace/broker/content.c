@@ -163,7 +163,8 @@ int content_reopen(int fd)
     if (S_ISLNK(status.st_mode))
         return fcntl(fd, F_DUPFD_CLOEXEC, 0);
     errno = EACCES;
-    return S_ISREG(status.st_mode) ? open(fs_fd_link(fd).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    return S_ISREG(status.st_mode) ? open(fs_fd_link(fd).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+                                   : -1;
 }
 
 int content_put_opened(struct call *call, const struct place *place, int fd)

@@ -101,16 +101,16 @@ int folder_find(struct broker *broker, int fd, struct folder **folder)
 
     /* Opened afresh, because a duplicate of the caller's descriptor would keep its locks alive. */
     cleanup_fd int view_fd = openat(fd, ".", O_PATH | O_CLOEXEC);
-    cleanup_fd int host_fd = view_fd < 0 ? -1 : fs_open(broker->roots[root].host_fd, below, O_PATH, 0);
+    cleanup_fd int host_fd =
+        view_fd < 0 ? -1 : fs_open(broker->roots[root].host_fd, below, O_PATH, 0);
     struct statx host;
     if (view_fd < 0 || (host_fd < 0 && errno == EMFILE))
         return -errno;
     if (host_fd >= 0 && (file_look(host_fd, "", &host) < 0 || !file_is_same(&view, &host)))
         close_fd(&host_fd);
     *folder = xmalloc(sizeof **folder);
-    **folder = (struct folder){
-        1, xstrdup(path), broker->turns, root, view, take_fd(&view_fd), take_fd(&host_fd)
-    };
+    **folder = (struct folder){ 1,    xstrdup(path),     broker->turns,    root,
+                                view, take_fd(&view_fd), take_fd(&host_fd) };
     if ((*folder)->host_fd >= 0) {
         folder_release(*slot_of(broker, &view));
         *slot_of(broker, &view) = *folder;

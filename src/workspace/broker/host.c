@@ -36,7 +36,8 @@ int host_greet(struct broker *broker)
     cleanup_message struct message reply;
     struct error err;
     int result = host_ask(broker, WIRE_HELLO, NULL, -1, &reply);
-    if (result < 0 || reply.fd_count != 2 || !(broker->policy = policy_unpack_file(reply.fds[0], &err)))
+    if (result < 0 || reply.fd_count != 2 ||
+        !(broker->policy = policy_unpack_file(reply.fds[0], &err)))
         return give_up(broker, -result, "load the policy");
     broker->lock_fd = take_fd(&reply.fds[1]);
     broker->own_fds_fd = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);

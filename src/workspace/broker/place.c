@@ -45,9 +45,9 @@ static int enter(const struct broker *broker, struct place *place, const char *n
         return -ENAMETOOLONG;
     char *end = stpcpy(stpcpy(place->path, folder->path), *name ? "/" : "");
     stpcpy(end, name);
-    place->at = (struct journal_place){
-        folder->root, path_below(place->path, broker->roots[folder->root].path), folder->host_fd, end
-    };
+    place->at = (struct journal_place){ folder->root,
+                                        path_below(place->path, broker->roots[folder->root].path),
+                                        folder->host_fd, end };
     return inspect_name(place);
 }
 
@@ -118,7 +118,8 @@ static int find(struct call *call, struct target target, bool any_spelling, stru
     if (!*found.name)
         return place_find_fd(call, fd, place);
 
-    int result = is_dots(found.name) ? CALL_CONTINUE : enter_from(call->broker, fd, found.name, place);
+    int result =
+        is_dots(found.name) ? CALL_CONTINUE : enter_from(call->broker, fd, found.name, place);
     if (result != CALL_CONTINUE || !any_spelling)
         return result;
     /* It may still be a root, or a folder that is spelled with dots. */
