@@ -29,7 +29,7 @@ static int add_root(struct run *run, const char *path, struct error *err)
     enum policy_mode mode = run->policy->workspace.mode;
     if (mode != MODE_STAGED)
         cell_plan_add(&run->plan, CELL_BIND, path, path, mode == MODE_DIRECT ? CELL_WRITABLE : 0);
-    if (mode == MODE_READ_ONLY)
+    if (mode == MODE_READ_ONLY || mode == MODE_LIVE)
         strv_add(&run->plan.unwritable, path);
     return mode == MODE_READ_ONLY ? 0 : spawn_taint(&run->places, path, err);
 }

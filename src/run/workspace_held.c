@@ -62,6 +62,16 @@ static int change_store(struct run *run, const struct message *message,
     }
 }
 
+/* The cell can rename the folders above the workspace, so that the path leads to another mount. */
+static int unbind(struct run *run, const struct request *request, struct error *err)
+{
+    struct stat expected;
+    if (stat(run->places.workspace_state, &expected) < 0)
+        return error_set(err, errno, "cannot open '%s'", run->places.workspace_state);
+    expected.st_ino = request->mounted_inode;
+    return run_cell_unbind_file(run, request->path, &expected, err);
+}
+
 /* Makes the cell see the store's content, or the host's file if `content_fd` is -1. */
 static int show(struct run *run, const struct request *request, int content_fd, struct error *err)
 {
@@ -72,7 +82,7 @@ static int show(struct run *run, const struct request *request, int content_fd, 
         return 0;
     /* When a name is unlinked on the host, the mount over it goes by itself. */
     if (request->mounted_inode && lstat(request->path, &status) == 0 &&
-        run_cell_unbind(run, request->path, err) < 0)
+        unbind(run, request, err) < 0)
         return -1;
     map_remove(&workspace->mounted, request->path);
     if (content_fd < 0)
