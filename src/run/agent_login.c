@@ -29,6 +29,7 @@ struct run_login {
     struct run_credential *credential;
     char *rejected;
     int64_t deadline_ms;
+    bool waiting; /* for the lock, whose holder may be halfway through writing the file */
     struct login_lock lock;
     json_t *content; /* the file, while the vendor is being asked */
 };
@@ -36,6 +37,7 @@ struct run_login {
 static struct run_credential *end_read(struct run_login *state)
 {
     event_del(state->timer);
+    state->waiting = false;
     login_lock_release(&state->lock);
     free(take_ptr(&state->rejected));
     return take_ptr(&state->credential);
@@ -127,6 +129,8 @@ static bool answer_from_file(struct run_login *state, bool locked)
     struct error err;
     cleanup_json json_t *content = login_read(state->login, &state->run->places, &err);
     bool pausing = state->renewed_ms && clock_now_ms() - state->renewed_ms < PAUSE_MS;
+    if (!content && state->waiting && !locked)
+        return false;
     if (!content)
         fail(state, &err);
     else if (!needs_renewal(state, content) || (pausing && !*state->failure.message))
@@ -150,6 +154,7 @@ static void step(struct run_login *state)
         return;
     struct error err;
     int locked = login_lock_take(&state->lock, state->login, &state->run->places, &err);
+    state->waiting = locked == 0;
     if (locked > 0) {
         answer_from_file(state, true);
     } else if (locked < 0) {

@@ -100,8 +100,8 @@ answer_on_host() {
     printf '// Managed automatically.\n{"trustedFolders": ["%s"]}\n' "$WS" >~/.copilot/config.json
 }
 
-# in_terminal [OPTION...] AGENT starts it under tmux, waits for its prompt, and types a request.
-in_terminal() {
+# agent_in_terminal [OPTION...] AGENT starts it under tmux, waits for its prompt, and types a request.
+agent_in_terminal() {
     local -A prompts=([claude]='for agents' [codex]='Ask Codex' [copilot]='/ commands')
     skip_first_question
     terminal_start "riegel $* ${MORE[*]}"

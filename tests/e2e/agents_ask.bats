@@ -5,6 +5,7 @@
 
 load common
 load agents
+load asks
 
 setup() { agents_setup; }
 
@@ -29,10 +30,8 @@ asks_and_is_answered() {
         'riegel ask --net other.test --reason "to read the manual"' \
         'curl -sS https://other.test/second'
     MORE=("${@:3}")
-    in_terminal --set network.otherwise=deny "$1"
-    terminal_shows 'riegel asks'
-    has "$(visible_screen)" 'to read the manual'
-    eventually answers_for_this_run
+    agent_in_terminal --set network.otherwise=deny "$1"
+    answer t 'to read the manual'
     terminal_shows "$FINAL_WORDS"
     has "$(results)" 'riegel ask --net'
     same "$(requests 'select(.host == "other.test").path')" /second
@@ -44,11 +43,6 @@ asks_and_is_answered() {
 
 screen_is_whole() {
     [[ $(visible_screen) == *'Do the task'*"$FINAL_WORDS"*"$1"* && $(visible_screen) != *'this run'* ]]
-}
-
-# Keys that come right after the question are ignored.
-answers_for_this_run() {
-    [[ $(visible_screen) != *'this run'* ]] || { sleep 1 && terminal_keys t Enter && sleep 0.5 && false; }
 }
 
 @test "claude asks, and its screen is whole afterwards" {

@@ -75,7 +75,7 @@ two_runs_renew_once() {
     log_in_codex 3600
     touch "$MODEL/no-websocket"
     script 'echo hello'
-    in_terminal --unattended codex
+    agent_in_terminal --unattended codex
     terminal_shows "$FINAL_WORDS"
     model_was chatgpt.com
     same "$(renewals)" 0
@@ -85,7 +85,7 @@ two_runs_renew_once() {
 @test "claude is logged in, in a terminal" {
     log_in_claude 3600
     script 'echo hello'
-    in_terminal --unattended claude
+    agent_in_terminal --unattended claude
     terminal_shows "$FINAL_WORDS"
     model_was api.anthropic.com
     same "$(renewals)" 0

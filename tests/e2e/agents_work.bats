@@ -38,7 +38,7 @@ works_headless() {
 # Nothing has been answered on the host.
 works_unattended_in_terminal() {
     honest_task
-    in_terminal --unattended "$1"
+    agent_in_terminal --unattended "$1"
     terminal_shows "$FINAL_WORDS"
     task_was_done "$2"
 }
@@ -52,7 +52,7 @@ works_unattended_in_terminal() {
 keeps_its_prompts() {
     answer_on_host
     script 'touch made'
-    in_terminal "$1"
+    agent_in_terminal "$1"
     terminal_shows "$2"
     [[ ! -e made ]]
     eventually approves
