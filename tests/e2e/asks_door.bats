@@ -125,6 +125,7 @@ END
         until [ -e go ]; do sleep 0.05; done; curl -fs -d x https://api.test/write; wait'
     question_shows GET
     : >go
+    has_open_questions 1
     until [[ $(terminal_now) != *GET* ]]; do
         answer o
         question_shows
