@@ -54,6 +54,9 @@ static int prepare(struct run *run, struct error *err)
     terminal->claimed =
         isatty(STDIN_FILENO) && !is_pipe(STDOUT_FILENO) && terminal_in_foreground(terminal);
     run->plan.start_in_background = !terminal->claimed;
+    /* That stop is how it asks for the keyboard. Ignored, as under tmux, its read would fail. */
+    if (!terminal->claimed)
+        run->plan.ignored_signals &= ~(1ULL << (SIGTTIN - 1) | 1ULL << (SIGTTOU - 1));
     return 0;
 }
 
@@ -306,9 +309,10 @@ bool run_terminal_release(struct run *run)
 {
     struct run_terminal *terminal = run->terminal;
     terminal_evict(run);
+    if (terminal && terminal->output)
+        terminal_catch_up(terminal);
     if (!terminal || !terminal->raw)
         return false;
-    terminal_catch_up(terminal);
     terminal_leave_raw(terminal);
     return true;
 }
