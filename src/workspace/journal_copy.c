@@ -106,6 +106,18 @@ static void list_xattrs(const char *path, struct buf *names)
     buf_truncate(names, size > 0 ? (size_t)size : 0);
 }
 
+/* Those in "user." can be read only while the file can. */
+static ssize_t read_xattr(const char *path, const char *name, char *value)
+{
+    struct stat status;
+    ssize_t size = getxattr(path, name, value, XATTR_SIZE_MAX);
+    if (size >= 0 || errno != EACCES || stat(path, &status) < 0 ||
+        chmod(path, status.st_mode | S_IRUSR) < 0)
+        return size;
+    size = getxattr(path, name, value, XATTR_SIZE_MAX);
+    return chmod(path, status.st_mode) < 0 ? -1 : size;
+}
+
 static void read_xattrs(const char *path, struct buf *out)
 {
     cleanup_buf struct buf names = BUF_INIT(XATTR_LIST_MAX);
@@ -114,7 +126,7 @@ static void read_xattrs(const char *path, struct buf *out)
     for (struct cursor part; cursor_get_until(&in, '\0', &part);) {
         const char *name = (const char *)part.at;
         cleanup_free char *value = is_kept(name) ? xmalloc(XATTR_SIZE_MAX) : NULL;
-        ssize_t size = value ? getxattr(path, name, value, XATTR_SIZE_MAX) : -1;
+        ssize_t size = value ? read_xattr(path, name, value) : -1;
         if (size >= 0) {
             buf_put_string(out, name);
             buf_put_blob(out, value, (size_t)size);

@@ -70,7 +70,7 @@ staged() { cell --mode staged "$@"; }
 }
 
 @test "staged: the host is untouched until apply, and then has what the cell had" {
-    for seed in $(seq "${SEEDS:-3}"); do
+    for seed in ${SEEDS:-1 2 3}; do
         echo "seed $seed"
         WS=$HOME/tree$seed
         mkdir "$WS" && cd "$WS"

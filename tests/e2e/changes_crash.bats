@@ -9,7 +9,7 @@ has_journal() { [[ -n $(find "$HOME"/.local/state/riegel/runs -newer "$SCRATCH/r
 
 @test "a run that is killed at any point can be undone" {
     RANDOM=1
-    for seed in $(seq "${SEEDS:-6}"); do
+    for seed in ${SEEDS:-1 2 3 4 5 6}; do
         echo "seed $seed"
         WS=$HOME/tree$seed
         mkdir "$WS" && cd "$WS"

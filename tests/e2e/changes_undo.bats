@@ -26,7 +26,7 @@ load changes/helpers
 }
 
 @test "random operations are undone, the undo is undone, and repeating either changes nothing" {
-    for seed in $(seq "${SEEDS:-6}"); do
+    for seed in ${SEEDS:-1 2 3 4 5 18}; do
         echo "seed $seed"
         WS=$HOME/tree$seed
         mkdir "$WS" && cd "$WS"

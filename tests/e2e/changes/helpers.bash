@@ -11,9 +11,9 @@ as_remembered() { snapshot "$@" | diff "$SCRATCH/remembered" - >&2; }
 
 shuffle() { python3 -IS "$HELPERS/shuffle.py" "$@"; }
 
-# shuffle_in_cell SEED COUNT [OPTION...]
+# shuffle_in_cell SEED COUNT
 shuffle_in_cell() {
-    riegel run "${@:3}" --read "$HELPERS" -- python3 -IS "$HELPERS/shuffle.py" "$1" "$2"
+    riegel run -q --read "$HELPERS" -- python3 -IS "$HELPERS/shuffle.py" "$1" "$2"
 }
 
 # The id of the newest record, and a field of a run's summary.
