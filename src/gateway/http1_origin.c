@@ -189,7 +189,7 @@ static void detach(struct side *side, bool complete)
     struct http1_origin *self = of_side(side);
     self->reused = true;
     if (complete && self->reader.keep_alive && !self->link->eof && !pool_is_crowded() &&
-        !evbuffer_get_length(self->link->in) && !link_is_congested(self->link))
+        !evbuffer_get_length(self->link->in) && link_is_flushed(self->link))
         become_idle(self);
     else
         destroy(self, complete);

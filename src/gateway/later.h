@@ -17,5 +17,6 @@ struct later {
 /* Does nothing if it is queued already. */
 void later_queue(struct later *later);
 void later_cancel(struct later *later);
-/* Runs all that is queued, and all that this queues. */
+/* Runs all that is queued, and all that this queues. Only for the event loop, or as the last act of
+ * a callback that it has made. */
 void later_run_all(void);

@@ -17,11 +17,25 @@ enum {
     MAX_READ = 16 * (RECORD_SIZE + RECORD_OVERHEAD),
     MIN_READ = 8 * 1024,
     READ_BUDGET = 4 << 20, /* shared by all links */
+    KERNEL_UNSENT = 256 * 1024,
+    MANY_LINKS = 128,
     LINGER_MS = 5000,
     LAST_WORDS_MS = 3600 * 1000, /* for a reader that has paused */
 };
 
 static size_t link_count, cell_link_count;
+
+/* Returns what recv does, but 0 for nothing yet; an end or an error is noted in the link. */
+static size_t receive(struct link *link, void *out, size_t size)
+{
+    ssize_t got = recv(link->fd, out, size, 0);
+    if (got < 0 && errno != EAGAIN && errno != EINTR)
+        link->read_error = errno;
+    link->eof |= got == 0;
+    if (got > 0 && link->meter)
+        link->meter->received += (uint64_t)got;
+    return got > 0 ? (size_t)got : 0;
+}
 
 /* OpenSSL never touches a socket: it reads from one batch of received bytes and writes to
  * `sealed`, so that many records cost one system call. */
@@ -29,10 +43,14 @@ static int bio_read(BIO *bio, char *out, size_t size, size_t *done)
 {
     struct link *link = BIO_get_data(bio);
     *done = size < link->unopened.left ? size : link->unopened.left;
+    /* Finish a record that the batch has cut: half of one would hold 17 KiB while the link rests.
+     */
+    if (!*done || !cursor_get(&link->unopened, out, *done))
+        *done = size == SSL3_RT_HEADER_LENGTH || link->read_error ? 0 : receive(link, out, size);
     BIO_clear_retry_flags(bio);
     if (!*done)
         BIO_set_retry_read(bio);
-    return *done && cursor_get(&link->unopened, out, *done);
+    return *done > 0;
 }
 
 static int bio_write(BIO *bio, const char *data, size_t length, size_t *done)
@@ -116,13 +134,15 @@ static const char *open_records(struct link *link, struct cursor bytes)
 static void take_input(struct link *link, struct cursor bytes)
 {
     const char *failure = NULL;
-    if (link->ssl && !link->eof)
+    if (link->ssl && !link->eof && !link->read_error)
         failure = open_records(link, bytes);
     else if (!link->ssl)
         evbuffer_add(link->in, bytes.at, bytes.left);
     /* Remembered, since OpenSSL counts a half-read session ticket as a handshake again. */
     if (link_is_handshaking(link))
         link->established = SSL_is_init_finished(link->ssl) || evbuffer_get_length(link->in);
+    if (!failure && link->read_error)
+        failure = strerror(link->read_error);
     if (link->eof)
         set_reading(link, false);
     if (!failure || evbuffer_get_length(link->in))
@@ -135,7 +155,7 @@ static void take_input(struct link *link, struct cursor bytes)
 
 static void on_readable(int fd, short what, void *context)
 {
-    (void)what;
+    (void)fd, (void)what;
     static uint8_t batch[MAX_READ];
     struct link *link = context;
     if (link->ops->wants_input && !link_is_handshaking(link) &&
@@ -144,20 +164,16 @@ static void on_readable(int fd, short what, void *context)
         return;
     }
     size_t share = READ_BUDGET / link_count;
-    ssize_t got = recv(fd, batch,
-                       share > MAX_READ   ? MAX_READ
-                       : share < MIN_READ ? MIN_READ
-                                          : share,
-                       0);
-    if (got < 0) {
-        if (errno != EAGAIN && errno != EINTR)
-            fail(link, strerror(errno));
-        return;
-    }
-    if (link->meter)
-        link->meter->received += (uint64_t)got;
-    link->eof |= got == 0;
-    take_input(link, cursor_of(batch, (size_t)got));
+    size_t got = receive(link, batch,
+                         share > MAX_READ   ? MAX_READ
+                         : share < MIN_READ ? MIN_READ
+                                            : share);
+    if (got || link->eof || link->read_error)
+        take_input(link, cursor_of(batch, got));
+    /* Small messages wait for the round's end and leave together. Bulk data goes on at once, or a
+     * round over a thousand links would hold all of theirs. */
+    if (got >= MIN_READ / 2)
+        later_run_all();
 }
 
 static const char *seal_records(struct link *link)
@@ -184,6 +200,10 @@ static const char *seal_records(struct link *link)
 static const char *send_output(struct link *link)
 {
     struct evbuffer *output = wire_output(link);
+    /* Among many links, take more only once the kernel has room for it: a reader that stands still
+     * then leaves nothing waiting here. */
+    bool await_room =
+        link_count > MANY_LINKS && !link->ending && evbuffer_get_length(link->out) >= MIN_READ / 2;
     for (;;) {
         const char *failure = link->ssl && !link_is_handshaking(link) ? seal_records(link) : NULL;
         if (failure || !evbuffer_get_length(output))
@@ -193,7 +213,7 @@ static const char *send_output(struct link *link)
             return strerror(errno);
         if (sent > 0 && link->meter)
             link->meter->sent += (uint64_t)sent;
-        if (evbuffer_get_length(output)) {
+        if (evbuffer_get_length(output) || (await_room && !evbuffer_get_length(link->out))) {
             link->blocked = true;
             event_add(link->writable, NULL);
             return NULL;
@@ -290,6 +310,8 @@ struct link *link_new(int fd, bool from_cell, const struct link_ops *ops, void *
     link_count++;
     cell_link_count += from_cell;
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+    /* Or the kernel would hold megabytes for each reader that stands still. */
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){ KERNEL_UNSENT }, sizeof(int));
     set_reading(link, true);
     return link;
 }
@@ -325,6 +347,12 @@ bool link_is_handshaking(const struct link *link)
 void link_send(struct link *link)
 {
     later_queue(&link->flush);
+}
+
+bool link_is_flushed(const struct link *link)
+{
+    return !link->unwritable && !evbuffer_get_length(link->out) &&
+           !evbuffer_get_length(link->sealed);
 }
 
 bool link_is_congested(const struct link *link)

@@ -35,7 +35,7 @@ struct link {
     struct meter *meter; /* or NULL */
 
     /* For link.c. */
-    int fd;
+    int fd, read_error;
     bool from_cell;
     const struct link_ops *ops;
     void *owner;
@@ -59,6 +59,7 @@ void link_start_tls(struct link *link, SSL *ssl);
 bool link_is_handshaking(const struct link *link);
 
 void link_send(struct link *link);
+bool link_is_flushed(const struct link *link);
 bool link_is_congested(const struct link *link);
 void link_resume(struct link *link);
 /* Has `input` called again soon. */

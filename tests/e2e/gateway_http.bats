@@ -62,10 +62,14 @@ four() { printf '%s\n' "$1" "$1" "$1" "$1"; }
 
 @test "Expect: 100-continue is answered for an allowed upload, and a refused one is never sent" {
     head -c 2000000 /dev/zero >data
-    run -0 each_pairing 'curl -sSv $version --expect100-timeout 100 -H "Expect: 100-continue" -T data \
-                             $url/up 2>&1 | grep -c "^< HTTP/[12.]* 100"'
-    same "$output" "$(four 1)"
-    same "$(origin_saw .length)" "$(four 2000000)"
+    cat >client.js <<'END'
+const session = require('http2').connect('https://api.test');
+const call = session.request({ ':method': 'PUT', ':path': '/up', expect: '100-continue' });
+call.on('continue', () => call.end('told')).on('close', () => session.close()).resume();
+END
+    run -0 cell 'curl -sSv --http1.1 --expect100-timeout 100 -T data https://api.test/up && node client.js'
+    has "$output" '< HTTP/1.1 100 Continue'
+    same "$(origin_saw .length)" $'2000000\n4'
     run -0 cell 'curl -sS --http1.1 --expect100-timeout 100 -T data -o /dev/null \
                      -w "%{http_code} %{size_upload}" https://other.test/up'
     has "$output" '403 0'
