@@ -5,6 +5,7 @@
 #include "gateway/tally.h"
 
 #include <event2/buffer.h>
+#include <poll.h>
 
 struct gateway gateway = { .max_connections = GATEWAY_MAX_CONNECTIONS };
 
@@ -15,6 +16,9 @@ void gateway_exit(const struct error *err)
         error_pack(err, &body);
     tally_finish();
     supervisor_send_last(err ? GATEWAY_FAILED : GATEWAY_BYE, &body);
+    /* Stay until the cause has been read: the other channels' closing would be noticed first. */
+    if (err)
+        poll(&(struct pollfd){ .fd = GATEWAY_FD_SUPERVISOR, .events = POLLRDHUP }, 1, -1);
     _exit(err ? 1 : 0);
 }
 

@@ -37,7 +37,7 @@ static size_t receive(struct link *link, void *out, size_t size)
     return got > 0 ? (size_t)got : 0;
 }
 
-/* OpenSSL never touches a socket: it reads from one batch of received bytes and writes to
+/* OpenSSL is given no socket: it reads from one batch of received bytes and writes to
  * `sealed`, so that many records cost one system call. */
 static int bio_read(BIO *bio, char *out, size_t size, size_t *done)
 {

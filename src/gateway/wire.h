@@ -27,7 +27,7 @@ enum to_gateway {
 
 enum from_gateway {
     GATEWAY_READY = 1,  /* it has confined itself and read the set-up */
-    GATEWAY_FAILED,     /* a packed error; it then exits */
+    GATEWAY_FAILED,     /* a packed error; it then only waits to be ended */
     GATEWAY_BYE,        /* the supervisor has closed its sending half; it then exits */
     GATEWAY_EVENT,      /* a packed record_event */
     GATEWAY_WANT_ROOTS, /* once */

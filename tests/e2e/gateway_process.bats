@@ -23,7 +23,7 @@ status_of() { awk -v name="$1:" '$1 == name { print $2 }' "/proc/$GATEWAY/status
 
 @test "a gateway that cannot confine itself refuses the run" {
     mkdir "$SCRATCH/bin"
-    find /mnt/build -maxdepth 1 -type f \( -name 'riegel*' -o -name '*.so' \) -exec cp {} "$SCRATCH/bin" \;
+    find /mnt/build -type f -executable -name 'riegel*' -exec cp {} "$SCRATCH/bin" \;
     wrap() {
         printf '#!/bin/sh\nexec strace -o /dev/null %s /mnt/build/riegel-gateway "$@"\n' "$1" >"$SCRATCH/bin/riegel-gateway"
         chmod +x "$SCRATCH/bin/riegel-gateway"

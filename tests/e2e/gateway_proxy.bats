@@ -76,12 +76,12 @@ teardown() {
 @test "hosts on a bypass list go direct, and a variable cannot lead round the policy's proxy" {
     network_policy '"allow": ["api.test", "x.other.test"]'
     export https_proxy=127.0.0.1:3129 no_proxy=example.org,.other.test
-    status='curl -sS -o /dev/null -o /dev/null -w "%{http_code} " https://api.test https://x.other.test'
-    same "$(cell "$status")" '502 200 '
+    codes='curl -sS -o /dev/null -o /dev/null -w "%{http_code} " https://api.test https://x.other.test'
+    same "$(cell "$codes")" '502 200 '
     network_policy '"allow": ["api.test", "x.other.test"], "proxy": { "url": "http://127.0.0.1:3129", "bypass": ["api.test"] }'
-    same "$(cell "$status")" '200 502 '
+    same "$(cell "$codes")" '200 502 '
     network_policy '"allow": ["api.test", "x.other.test"], "proxy": { "url": "" }'
-    same "$(cell "$status")" '200 200 '
+    same "$(cell "$codes")" '200 200 '
 }
 
 @test "a client that insists on a proxy gets the same rules from proxy.riegel.internal" {
