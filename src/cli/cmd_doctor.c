@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cell/features.h"
 #include "cli/options.h"
+#include "run/limits.h"
 #include "run/network.h"
 
 #include <stdio.h>
@@ -70,6 +71,15 @@ static void check_features(json_t *checks)
     }
 }
 
+static void check_limits(json_t *checks)
+{
+    struct limit_means means[LIMIT_KINDS];
+    limits_describe(means);
+    for (size_t i = 0; i < LIMIT_KINDS; i++)
+        add_check(checks, means[i].key, means[i].exact ? "ok" : "warning", means[i].means,
+                  means[i].fix);
+}
+
 static bool has_own_files(struct error *err)
 {
     static const char *const names[] = { "riegel-cell", "riegel-gateway", "riegel-toml" };
@@ -132,7 +142,7 @@ static int report(json_t *checks, bool as_json)
         json_dumpf(whole, stdout, JSON_INDENT(2));
         putchar('\n');
     } else {
-        puts(healthy ? "\nAll that was tried works." : "\nFix the first failure first.");
+        puts(healthy ? "\nThis machine can run a cell." : "\nFix the first failure first.");
     }
     return healthy ? 0 : EXIT_FINDING;
 }
@@ -145,6 +155,7 @@ static int run_doctor(const struct args *args, struct error *err)
     cleanup_json json_t *checks = json_array();
     check_kernel(checks);
     check_features(checks);
+    check_limits(checks);
     check_setup(checks, args, &places);
     return report(checks, args_has(args, "json"));
 }

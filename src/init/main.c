@@ -11,13 +11,12 @@
 #include "cell/listeners.h"
 #include "cell/target.h"
 #include "init/session.h"
+#include "steer/gate.h"
 #include "workspace/broker.h"
 
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/un.h>
-
-int gate_start(const struct service_start *start, struct error *err) __attribute__((weak));
 
 enum { DOOR_BACKLOG = 128 };
 
@@ -46,7 +45,7 @@ static int start_services(struct error *err)
     const struct service_start start = { session.loop, &domain, &plan.attachments };
     if (confine_begin(&domain, &root, err) < 0 ||
         connect_start(&start, &root, &loopback, err) < 0 || broker_start(&start, err) < 0 ||
-        (gate_start && gate_start(&start, err) < 0))
+        gate_start(&start, err) < 0)
         return -1;
     listeners_start(&start);
     return confine_self(&domain, &plan, err);

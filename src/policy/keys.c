@@ -11,6 +11,7 @@ static const char *const allow_or_deny[] = { "allow", "", "deny", NULL };
 static const char *const modes[] = { "direct", "live", "staged", "read-only", NULL };
 static const char *const deletes[] = { "journal", "ask", "deny", NULL };
 static const char *const secrets[] = { "allow", "log", "redact", "deny", NULL };
+static const char *const sinks[] = { "none", "syslog", NULL };
 static const char *const tiers[] = { "native", "container", "gvisor", "vm", "kubernetes", NULL };
 
 #define AT(name, field) name, offsetof(struct policy, field)
@@ -84,7 +85,7 @@ const struct policy_key policy_keys[] = {
     { AT("limits.upload", limits.upload_bytes), ONE(SIZE, NETWORK), "bytes sent through the gateway", LOWER },
     { AT("record.keep", record.keep_ms), ONE(DURATION, REST), "how long records are kept", WIDENS, NULL, "30d" },
     { AT("record.max_size", record.max_bytes), ONE(SIZE, REST), "how much room records take", WIDENS, NULL, "5G" },
-    { "record.sink", 0, ONE(UNBUILT, REST), "where events are also sent", WIDENS },
+    { KEY(record.sink), ONE(CHOICE, REST), "where events are also sent", WIDENS, sinks },
     { "verify.accept", 0, ONE(UNBUILT, REST), "probes that may stay open", WIDENS },
     { KEY(supplies), MAP(SUPPLY, REST), "settings files for the cell's tools", WIDENS, .source = KEY_PRESET_ONLY },
 
@@ -98,9 +99,9 @@ const struct policy_key policy_keys[] = {
 static const struct {
     const char *key, *value;
 } not_built[] = {
-    { "tier", "container" },  { "tier", "gvisor" },      { "tier", "vm" },
-    { "tier", "kubernetes" }, { "image", NULL },         { "kubernetes", NULL },
-    { "record.sink", NULL },  { "verify.accept", NULL },
+    { "tier", "container" },   { "tier", "gvisor" }, { "tier", "vm" },
+    { "tier", "kubernetes" },  { "image", NULL },    { "kubernetes", NULL },
+    { "verify.accept", NULL },
 };
 
 int policy_check_built(const struct policy_rule *rule, struct error *err)

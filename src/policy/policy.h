@@ -18,6 +18,8 @@ enum policy_delete { DELETE_JOURNAL, DELETE_ASK, DELETE_DENY };
 enum policy_secrets { SECRETS_ALLOW, SECRETS_LOG, SECRETS_REDACT, SECRETS_DENY };
 enum policy_tier { TIER_NATIVE, TIER_CONTAINER, TIER_GVISOR, TIER_VM, TIER_KUBERNETES };
 
+enum policy_sink { SINK_NONE, SINK_SYSLOG };
+
 enum policy_layer {
     LAYER_DEFAULT,
     LAYER_MANAGED,
@@ -150,6 +152,7 @@ struct policy {
     } limits;
     struct {
         uint64_t keep_ms, max_bytes;
+        enum policy_sink sink;
     } record;
     /* Presets only: settings files for the cell's tools. text: "PRESET:PATH"; value: the content,
      * in which {{NAME}} stands for a credential's placeholder. */

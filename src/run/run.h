@@ -23,6 +23,7 @@ struct run {
 
     bool on_terminal; /* a user is there to read stderr */
     struct record *record;
+    struct record_sink *sink; /* or NULL */
     struct event_base *events;
     struct cell_plan plan;
     char *home_dir; /* the private home, on the host; all in it is hostile */

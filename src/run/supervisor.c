@@ -2,17 +2,16 @@
 #include "run/run.h"
 
 #include "base/fs.h"
-#include "base/jsonc.h"
 #include "base/text.h"
 #include "policy/policy.h"
 #include "record/record.h"
 #include "run/cell.h"
-#include "run/credentials.h"
 #include "run/door.h"
 #include "run/home.h"
 #include "run/links.h"
 #include "run/paste.h"
 #include "run/publish.h"
+#include "run/recording.h"
 #include "run/sign.h"
 #include "run/terminal.h"
 
@@ -20,11 +19,6 @@
 #include <signal.h>
 #include <stddef.h>
 #include <sys/wait.h>
-
-#pragma weak agent_part
-#pragma weak steer_part
-#pragma weak asks_part
-#pragma weak limits_part
 
 enum { HOSTS_NAMED = 3 };
 
@@ -40,34 +34,11 @@ typedef int run_step(struct run *run, struct error *err);
 static int each_part(struct run *run, size_t step, struct error *err)
 {
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-        if (!parts[i])
-            continue;
         run_step *call = *(run_step *const *)((const char *)parts[i] + step);
         if (call && call(run, err) < 0)
             return -1;
     }
     return 0;
-}
-
-static char *blanked(struct run *run, const char *text)
-{
-    return text ? run_secrets_blank(run, text) : NULL;
-}
-
-void run_record(struct run *run, const struct record_event *event)
-{
-    cleanup_free char *target = blanked(run, event->target);
-    cleanup_free char *hint = blanked(run, event->hint);
-    cleanup_free char *detail = blanked(run, event->detail);
-    struct record_event clean = *event;
-    clean.target = target;
-    clean.hint = hint;
-    clean.detail = detail;
-    struct error err;
-    if (run->record && record_append(run->record, &clean, &err) < 0)
-        run_fail(run, &err);
-    if (event->decision == RECORD_DENY && event->kind != RECORD_ASK)
-        run_door_note_denial(run, &clean);
 }
 
 void run_hold(struct run *run)
@@ -78,27 +49,6 @@ void run_hold(struct run *run)
 void run_release(struct run *run)
 {
     run->holds--;
-}
-
-static int start_record(struct run *run, struct error *err)
-{
-    cleanup_json json_t *policy = policy_to_json(run->policy);
-    cleanup_free char *dumped = json_dumps(policy, JSON_COMPACT);
-    cleanup_free char *policy_text = blanked(run, dumped);
-    cleanup_strv struct strv argv = { 0 };
-    for (size_t i = 0; i < run->plan.argv.count; i++)
-        strv_push(&argv, run_secrets_blank(run, run->plan.argv.items[i]));
-    const struct record_start start = {
-        .places = &run->places,
-        .name = run->name,
-        .argv = &argv,
-        .agent = run->agent,
-        .mode = policy_mode_name(run->policy->workspace.mode),
-        .tier = policy_tier_name(run->policy->tier),
-        .policy_json = policy_text,
-    };
-    run->record = record_create(&start, err);
-    return run->record ? 0 : -1;
 }
 
 static void say_opening_line(const struct run *run)
@@ -142,7 +92,8 @@ static int take_steps(struct run *run, struct error *err)
     if (!run->events)
         return error_set(err, errno, "cannot start the event loop");
 
-    if (each_part(run, offsetof(struct run_part, begin), err) < 0 || start_record(run, err) < 0 ||
+    if (each_part(run, offsetof(struct run_part, begin), err) < 0 ||
+        run_recording_start(run, err) < 0 ||
         each_part(run, offsetof(struct run_part, prepare), err) < 0)
         return -1;
     run_home_seal(run);
@@ -220,9 +171,9 @@ int run_supervise(struct run *run)
     bool by_signal = !cell->failed && cell->forced_status < 0 && WIFSIGNALED(cell->wait_status);
 
     for (size_t i = ARRAY_SIZE(parts); i-- > 0;)
-        if (parts[i] && parts[i]->finish)
+        if (parts[i]->finish)
             parts[i]->finish(run);
-    if (record_close(take_ptr(&run->record), run->exit_status, &err) < 0)
+    if (run_recording_end(run, &err) < 0)
         error_print(&err);
     release(run);
     if (by_signal && run->exit_status > 128) /* a limit may have turned out to be the cause */
