@@ -5,6 +5,8 @@
 #include "workspace/broker/internal.h"
 
 #include <stdio.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
 
@@ -65,7 +67,14 @@ void folder_release(struct folder *folder)
 
 static struct folder **slot_of(struct broker *broker, const struct statx *identity)
 {
-    return &broker->folders[identity->stx_ino % ARRAY_SIZE(broker->folders)];
+    struct rlimit limit;
+    if (!broker->folder_slots) {
+        rlim_t room = getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur / 16 + 1 : 1;
+        broker->folder_slots = MIN(room, ARRAY_SIZE(broker->folders));
+    }
+    /* File systems space the numbers of folders evenly; the multiplication scatters them. */
+    return &broker
+                ->folders[(identity->stx_ino * 0x9e3779b97f4a7c15ULL >> 32) % broker->folder_slots];
 }
 
 /* While the folder is open here, no other can have its inode number. */

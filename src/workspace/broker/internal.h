@@ -56,8 +56,9 @@ struct broker {
     bool surveyed;
 
     enum turn turn;
-    uint64_t turns;             /* counts the moments at which a folder may have moved */
-    struct folder *folders[32]; /* those used last, by inode */
+    uint64_t turns;               /* counts the moments at which a folder may have moved */
+    struct folder *folders[1024]; /* those used last, by inode: git alone uses 256 in turn */
+    size_t folder_slots;          /* as many as the limit on descriptors leaves room for */
 
     /* A change that the classifier is to take as made. */
     struct {
@@ -147,6 +148,10 @@ void place_close(struct place *place);
 must_check int place_find_name(struct call *call, struct target target, struct place *place);
 /* Finds the name of what the path leads to, however it is spelled. */
 must_check int place_find_object(struct call *call, struct target target, struct place *place);
+/* The same as place_find_name, and quicker if the path differs from `first` only in its last name.
+ */
+must_check int place_find_second(struct call *call, struct target first, const struct place *found,
+                                 struct target target, struct place *place);
 must_check int place_find_fd(struct call *call, int fd, struct place *place);
 must_check int place_find_path(struct broker *broker, const char *path, struct place *place);
 enum name_kind place_kind(const struct place *place);

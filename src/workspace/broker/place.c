@@ -132,6 +132,20 @@ int place_find_name(struct call *call, struct target target, struct place *place
     return find(call, target, false, place);
 }
 
+int place_find_second(struct call *call, struct target first, const struct place *found,
+                      struct target target, struct place *place)
+{
+    const char *name = path_base(target.path);
+    size_t length = (size_t)(name - target.path);
+    if (first.dir_fd != target.dir_fd || !*name || is_dots(name) ||
+        strncmp(first.path, target.path, length) != 0 ||
+        !streq(first.path + length, found->at.name))
+        return place_find_name(call, target, place);
+    place->folder = found->folder;
+    place->folder->users++;
+    return enter(call->broker, place, name);
+}
+
 int place_find_object(struct call *call, struct target target, struct place *place)
 {
     target.follow |= target.path && ends_with(target.path, "/");

@@ -121,7 +121,7 @@ int rename_name(struct call *call, struct target from_target, struct target to_t
         return CALL_AGAIN;
     int result = place_find_name(call, from_target, &from);
     if (result == 0)
-        result = place_find_name(call, to_target, &to);
+        result = place_find_second(call, from_target, &from, to_target, &to);
     if (result == 0)
         result = check_shapes(&from, &to, flags);
     if (result != 0 || streq(from.path, to.path))
