@@ -83,12 +83,11 @@ core = declare_dependency(
 
 executable(
   'riegel', 'src/cli/main.c',
-  run_command(sources, 'src/cli/*.c', 'src/run/*.c', check: true).stdout().split(),
+  run_command(sources, 'src/cli/cmd_verify.c', 'src/cli/cmd_init.c', 'src/cli/cmd_checkup.c', check: true).stdout().split(),
   dependencies: core, install: true,
 )
 foreach name, main : {
-  'riegel-cell': ['src/init/main.c'] + run_command(
-    sources, 'src/workspace/broker.c', 'src/steer/gate.c', check: true).stdout().split(),
+  'riegel-cell': ['src/init/main.c'],
   'riegel-gateway': ['src/gateway/main.c'],
   'riegel-approver': ['src/approver/main.c'],
 }

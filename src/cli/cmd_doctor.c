@@ -82,7 +82,8 @@ static void check_limits(json_t *checks)
 
 static bool has_own_files(struct error *err)
 {
-    static const char *const names[] = { "riegel-cell", "riegel-gateway", "riegel-toml" };
+    static const char *const names[] = { "riegel-cell", "riegel-gateway", "riegel-toml",
+                                         "riegel-approver" };
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
         cleanup_free char *path = places_own_file(names[i], err);
         if (!path)

@@ -9,14 +9,11 @@
 
 #include <stdio.h>
 
+extern const struct command cmd_run, cmd_runs, cmd_show, cmd_log, cmd_diff, cmd_undo, cmd_apply,
+    cmd_discard, cmd_approve, cmd_grant, cmd_stop, cmd_gc, cmd_home, cmd_explain, cmd_policy,
+    cmd_shim, cmd_doctor, cmd_report, cmd_why, cmd_ask, cmd_hook, cmd_mcp, cmd_agent;
 #define LATER __attribute__((weak))
-extern const struct command cmd_run LATER, cmd_runs LATER, cmd_show LATER, cmd_log LATER,
-    cmd_diff LATER, cmd_undo LATER, cmd_apply LATER, cmd_discard LATER, cmd_approve LATER,
-    cmd_grant LATER, cmd_stop LATER, cmd_gc LATER, cmd_home LATER, cmd_explain LATER,
-    cmd_policy LATER, cmd_init LATER, cmd_shim LATER, cmd_doctor LATER, cmd_checkup LATER,
-    cmd_verify LATER, cmd_report LATER, cmd_why LATER, cmd_ask LATER, cmd_hook LATER, cmd_mcp LATER,
-    cmd_agent LATER;
-
+extern const struct command cmd_init LATER, cmd_checkup LATER, cmd_verify LATER;
 extern const struct command stand_in_open, stand_in_gpg, stand_in_ssh_keygen;
 
 static const struct command *const commands[] = {
