@@ -135,6 +135,13 @@ staged() { cell --mode staged "$@"; }
     git fsck
 }
 
+@test "staged: a rewritten or deleted branch stays as the host has it" {
+    git branch other
+    staged 'git commit -q --amend -m rewritten; git branch -qD other'
+    riegel apply
+    same "$(git for-each-ref --format='%(subject)' | xargs)" 'first first rewritten'
+}
+
 @test "staged: a new branch in a linked worktree is applied with HEAD and the index" {
     git worktree add -q ../tree && cd ../tree
     staged 'git switch -qc topic; echo 1 >a; git add a; git commit -qm work'

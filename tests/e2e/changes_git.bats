@@ -23,6 +23,19 @@ refs() { git for-each-ref && git symbolic-ref HEAD && git stash list && git stat
     same "$(git rev-parse HEAD)" "$commit"
 }
 
+@test "a rebase and a submodule's commit go back, in a SHA-256 repository too" {
+    export GIT_DEFAULT_HASH=sha256
+    new_repository ../lib && new_repository ../wide && cd ../wide
+    git -c protocol.file.allow=always submodule -q add ../lib && commit_all
+    git switch -qc topic HEAD~ 2>/dev/null && git commit -qm mine --allow-empty && git merge -q --no-edit main
+    before=$(refs && git -C lib rev-parse HEAD)
+    cell 'git rebase -qf main; git -C lib commit -qm inner --allow-empty'
+    has "$(riegel diff)" ' inner'
+    riegel undo
+    same "$(refs && git -C lib rev-parse HEAD)" "$before"
+    git fsck
+}
+
 @test "a branch that has moved on since is a conflict" {
     cell 'git commit -qm agent --allow-empty'
     git commit -qm user --allow-empty

@@ -103,6 +103,22 @@ TEST(no_target_can_pass_for_a_denial_or_a_line)
     assert_int_equal(totals.denials, 0);
 }
 
+TEST(a_flood_of_allowed_events_fills_neither_the_disk_nor_the_room_for_denials)
+{
+    cleanup(record_totals_free) struct record_totals totals = { 0 };
+    struct record *record = start();
+    const int flood = RECORD_LOG_MAX_BYTES / RECORD_TEXT_MAX / 3;
+    for (int i = 0; i < flood; i++) {
+        cleanup_free char *text = xasprintf("%0*d", RECORD_TEXT_MAX, i);
+        struct record_event event = { RECORD_NET, RECORD_ALLOW, text, text, text, .detail = text };
+        assert_int_equal(record_append(record, &event, &err), 0);
+    }
+    struct record_event denial = { RECORD_NET, RECORD_DENY, .target = "late.test" };
+    assert_int_equal(record_append(record, &denial, &err), 0);
+    assert_in_range(close_and_check(record, &totals), flood / 2, flood * 3 / 4);
+    assert_string_equal(totals.first_denials[0].target, "late.test");
+}
+
 TEST(times_are_written_as_gmtime_would)
 {
     for (time_t seconds = 0; seconds < 5000000000; seconds += 9999991) {
@@ -120,6 +136,7 @@ int main(void)
         WITH_STATE(a_record_is_alive_until_closed_and_keeps_any_path),
         WITH_STATE(repeats_are_counted_exactly_however_many_targets_there_are),
         WITH_STATE(no_target_can_pass_for_a_denial_or_a_line),
+        WITH_STATE(a_flood_of_allowed_events_fills_neither_the_disk_nor_the_room_for_denials),
         cmocka_unit_test(times_are_written_as_gmtime_would),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
