@@ -57,9 +57,21 @@ static struct record_event with_counts(struct record_event event, struct repeat 
     return event;
 }
 
+static bool is_plain(const char *text)
+{
+    for (; *text; text++)
+        if (*text < ' ' || *text > '~' || *text == '"' || *text == '\\')
+            return false;
+    return true;
+}
+
 static void put_text(struct buf *line, const char *key, const char *text)
 {
     cleanup_free char *cut = xstrndup(text ? text : "", RECORD_TEXT_MAX);
+    if (is_plain(cut)) {
+        buf_printf(line, ",\"%s\":\"%s\"", key, cut);
+        return;
+    }
     cleanup_json json_t *value = store_text(cut);
     cleanup_free char *quoted = json_dumps(value, JSON_ENCODE_ANY);
     buf_printf(line, ",\"%s\":%s", key, quoted ? quoted : "\"\"");
