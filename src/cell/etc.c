@@ -9,7 +9,7 @@
 #include <limits.h>
 #include <pwd.h>
 
-enum { NOBODY = 65534, MAX_DEPTH = 32, COPY_MAX = 256 * 1024 };
+enum { NOBODY = 65534, COPY_MAX = 256 * 1024 };
 
 static printf_like(3, 4) void add_text(struct cell_plan *plan, const char *path, const char *format,
                                        ...)
@@ -82,38 +82,4 @@ void etc_add_files(struct cell_plan *plan, const struct places *places)
     const char *search = cell_plan_getenv(plan, "PATH");
     cleanup_free char *quoted = text_shell_word(search ? search : "");
     add_text(plan, "/etc/profile.d/zz-riegel.sh", "export PATH=%s\n", quoted);
-}
-
-static int hide_in(struct cell_plan *plan, int parent_fd, const char *folder, int depth)
-{
-    cleanup_dir DIR *dir = fs_open_dir(parent_fd, depth ? path_base(folder) : "");
-    if (!dir)
-        return errno == ENOENT ? 0 : -1;
-    for (const struct dirent *entry; (entry = fs_next_entry(dir));) {
-        struct stat status = { 0 };
-        if (entry->d_type == DT_LNK ||
-            (fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 &&
-             errno == ENOENT))
-            continue;
-        mode_t open_to_all = entry->d_type == DT_DIR ? S_IROTH | S_IXOTH : S_IROTH;
-        bool private = (status.st_mode & open_to_all) != open_to_all || depth == MAX_DEPTH;
-        if (!private && entry->d_type != DT_DIR)
-            continue;
-        cleanup_free char *path = path_join(folder, entry->d_name);
-        if (private)
-            cell_plan_add(plan, CELL_BLANK, path, NULL, CELL_OPTIONAL)->reason = "private to root";
-        else if (hide_in(plan, dirfd(dir), path, depth + 1) < 0)
-            return -1;
-    }
-    return errno ? -1 : 0;
-}
-
-int etc_hide_private(struct cell_plan *plan, struct error *err)
-{
-    if (getuid() != 0)
-        return 0;
-    cleanup_fd int fd = open("/etc", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0 || hide_in(plan, fd, "/etc", 0) < 0)
-        return error_set(err, errno, "cannot look for private files in /etc");
-    return 0;
 }

@@ -6,6 +6,3 @@
 
 /* The cell's own users, groups and resolver. Needs the plan's environment. */
 void etc_add_files(struct cell_plan *plan, const struct places *places);
-
-/* A cell that root started owns root's files: covers all that not everyone may read. */
-must_check int etc_hide_private(struct cell_plan *plan, struct error *err);

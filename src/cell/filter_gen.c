@@ -94,7 +94,7 @@ static void print_refusals(const char *name, bool brokered)
     RULE(filter, SCMP_ACT_ERRNO(EPERM), "ioctl", IS(1, TIOCLINUX));
     RULE(filter, SCMP_ACT_ERRNO(EPERM), "ioctl", IS(1, TIOCSETD));
     /* Limits on another process of the same user need no privilege: spare the first process. */
-    RULE(filter, SCMP_ACT_ERRNO(EPERM), "prlimit64", IS(0, 1), SCMP_A2_64(SCMP_CMP_NE, 0));
+    RULE(filter, SCMP_ACT_ERRNO(EPERM), "prlimit64", IS(0, 1), SCMP_A2_64(SCMP_CMP_NE, 0, 0));
     /* A folder may be set-gid, but only the broker can tell a folder from a file. */
     refuse_mode_bit(filter, S_ISUID, true);
     refuse_mode_bit(filter, S_ISGID, !brokered);
@@ -128,8 +128,8 @@ static void add_file_call(scmp_filter_ctx filter, const struct file_call *call, 
         return;
     }
     /* The mark never lets a set-gid bit past the broker. */
-    struct scmp_arg_cmp marked = SCMP_A5_64(SCMP_CMP_EQ, FILE_CALL_UNTRAPPED);
-    struct scmp_arg_cmp unmarked = SCMP_A5_64(SCMP_CMP_NE, FILE_CALL_UNTRAPPED);
+    struct scmp_arg_cmp marked = SCMP_A5_64(SCMP_CMP_EQ, FILE_CALL_UNTRAPPED, 0);
+    struct scmp_arg_cmp unmarked = SCMP_A5_64(SCMP_CMP_NE, FILE_CALL_UNTRAPPED, 0);
     unsigned mode = chmod_mode_argument(call->name);
     if (mode) {
         RULE(filter, SCMP_ACT_NOTIFY, call->name, HAS(mode, S_ISGID));

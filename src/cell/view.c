@@ -5,7 +5,7 @@
 #include "base/inside.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "cell/etc.h"
+#include "cell/etc_private.h"
 #include "cell/toolchains.h"
 #include "cell/trail.h"
 #include "policy/policy.h"
@@ -186,8 +186,9 @@ int view_explain(const struct places *places, const struct policy *policy, const
                  struct view_verdict *verdict, struct error *err)
 {
     cleanup(cell_plan_free) struct cell_plan plan = { 0 };
+    cleanup(etc_search_free) struct etc_search search = { 0 };
     if (view_build(&plan, places, policy, err) < 0 ||
-        (path_within(path, "/etc") && etc_hide_private(&plan, err) < 0))
+        (path_within(path, "/etc") && etc_search_cover(&search, &plan, err) < 0))
         return -1;
     const struct cell_mount *holder = cell_plan_covering(&plan, path);
     if (path_within(path, "/proc") || path_within(path, "/sys") ||

@@ -38,14 +38,14 @@ int main(void)
     for (size_t i = 0; i < COUNT(families); i++)
         bpfgen_check(
             seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 3,
-                             SCMP_A0(SCMP_CMP_EQ, families[i]),
-                             SCMP_A1(SCMP_CMP_EQ, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC),
-                             SCMP_A2(SCMP_CMP_EQ, 0)),
+                             SCMP_A0(SCMP_CMP_EQ, families[i], 0),
+                             SCMP_A1(SCMP_CMP_EQ, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
+                             SCMP_A2(SCMP_CMP_EQ, 0, 0)),
             "socket");
     allow_if(filter, SCMP_SYS(mmap), SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));
     allow_if(filter, SCMP_SYS(mprotect), SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));
-    allow_if(filter, SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_GETFL));
-    allow_if(filter, SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_SETFL));
+    allow_if(filter, SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_GETFL, 0));
+    allow_if(filter, SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_SETFL, 0));
     bpfgen_print(filter, "sandbox_filter");
     return 0;
 }

@@ -157,8 +157,9 @@ static int begin(struct run *run, struct error *err)
 static void hang_up(struct event *event)
 {
     if (event) {
-        cleanup_fd int fd = event_get_fd(event);
+        int fd = event_get_fd(event);
         event_free(event);
+        close_fd(&fd);
     }
 }
 

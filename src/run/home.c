@@ -6,6 +6,7 @@
 #include "base/spawn.h"
 #include "cell/environment.h"
 #include "cell/etc.h"
+#include "cell/etc_private.h"
 #include "cell/git_settings.h"
 #include "cell/private_home.h"
 #include "cell/target.h"
@@ -18,6 +19,7 @@ struct run_home {
     struct buf git_config;
     struct git_config user_settings;
     struct private_home private;
+    struct etc_search etc;
 };
 
 void run_git_config(struct run *run, const char *key, const char *value)
@@ -39,7 +41,7 @@ void run_home_note_mount(struct run *run, const char *source, const char *target
         private_home_note_mount_point(&run->home->private, in_home);
 }
 
-void run_home_seal(struct run *run)
+int run_home_seal(struct run *run, struct error *err)
 {
     for (size_t i = 0; i < run->plan.mount_count; i++) {
         const struct cell_mount *mount = &run->plan.mounts[i];
@@ -50,6 +52,7 @@ void run_home_seal(struct run *run)
     cell_plan_file(&run->plan, "/etc/gitconfig", config->data, config->length, 0);
     /* A git that was built for another prefix looks elsewhere. */
     cell_plan_setenv(&run->plan, "GIT_CONFIG_SYSTEM", "/etc/gitconfig");
+    return etc_search_cover(&run->home->etc, &run->plan, err);
 }
 
 /* The command may be a link out of a system folder, which is too large to search for such. */
@@ -68,11 +71,19 @@ static int make_config_dir(const struct places *places, struct error *err)
     return fd < 0 ? error_set(err, errno, "cannot make '%s'", places->config_dir) : 0;
 }
 
+static int begin(struct run *run, struct error *err)
+{
+    (void)err;
+    run->home = xcalloc(1, sizeof *run->home);
+    run->home->git_config = BUF_INIT(GIT_CONFIG_MAX);
+    run->home->private = (struct private_home){ -1, -1 };
+    etc_search_start(&run->home->etc);
+    return 0;
+}
+
 static int prepare(struct run *run, struct error *err)
 {
     const struct places *places = &run->places;
-    run->home = xcalloc(1, sizeof *run->home);
-    run->home->git_config = BUF_INIT(GIT_CONFIG_MAX);
     run->home_dir = view_private_home(places);
     if (private_home_open(&run->home->private, places, err) < 0)
         return -1;
@@ -82,8 +93,7 @@ static int prepare(struct run *run, struct error *err)
             make_config_dir(places, err) < 0)
             return -1;
 
-    if (view_build(&run->plan, places, run->policy, err) < 0 ||
-        etc_hide_private(&run->plan, err) < 0)
+    if (view_build(&run->plan, places, run->policy, err) < 0)
         return -1;
     show_command(run);
     run->plan.cwd = xstrdup(places->cwd);
@@ -99,10 +109,11 @@ static void finish(struct run *run)
     if (run->home) {
         buf_free(&run->home->git_config);
         git_config_free(&run->home->user_settings);
+        etc_search_free(&run->home->etc);
         private_home_close(&run->home->private);
     }
     free(take_ptr(&run->home));
     free(take_ptr(&run->home_dir));
 }
 
-const struct run_part home_part = { .prepare = prepare, .finish = finish };
+const struct run_part home_part = { .begin = begin, .prepare = prepare, .finish = finish };

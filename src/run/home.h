@@ -12,6 +12,6 @@ const char *run_git_user_setting(const struct run *run, const char *key);
 
 /* For the supervisor itself: before every other part's `prepare`, and after them. */
 extern const struct run_part home_part;
-void run_home_seal(struct run *run);
+must_check int run_home_seal(struct run *run, struct error *err);
 /* Before a bind: remembers a mount point that it may leave in the private home. */
 void run_home_note_mount(struct run *run, const char *source, const char *target);

@@ -96,8 +96,8 @@ static int take_steps(struct run *run, struct error *err)
         run_recording_start(run, err) < 0 ||
         each_part(run, offsetof(struct run_part, prepare), err) < 0)
         return -1;
-    run_home_seal(run);
-    if (run_cell_build(run, err) < 0 || each_part(run, offsetof(struct run_part, ready), err) < 0 ||
+    if (run_home_seal(run, err) < 0 || run_cell_build(run, err) < 0 ||
+        each_part(run, offsetof(struct run_part, ready), err) < 0 ||
         run_signals_start(run, err) < 0)
         return -1;
     if (run->on_terminal && !run->quiet)
@@ -138,7 +138,10 @@ static int exit_status_of(const struct run_cell *cell)
 static void release(struct run *run)
 {
     run_serve_close(run);
-    run_cell_reap(run);
+    /* The first process has reported that it is the last, and is exiting. The kernel takes
+     * milliseconds to dismantle its namespaces, and nothing depends on that. */
+    if (run->cell_pid > 0)
+        waitpid(run->cell_pid, NULL, WNOHANG);
     if (run->events)
         event_base_free(run->events);
     cell_plan_free(&run->plan);

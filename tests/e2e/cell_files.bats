@@ -210,6 +210,14 @@ program() {
     lacks "$output" DECOY
     lacks "$output" root:
 
+    # A private folder stays private when riegel puts a file of its own there.
+    chmod 700 /etc/profile.d
+    echo DECOY >/etc/profile.d/key
+    run -0 cell 'ls /etc/profile.d'
+    chmod 755 /etc/profile.d
+    rm /etc/profile.d/key
+    same "$output" zz-riegel.sh
+
     # With a mount inside it, as in a container, /etc is put together another way.
     run -1 unshare -m sh -c 'mount --bind /etc/decoy/notes /etc/hostname
         riegel run -- cat /etc/hostname /etc/resolv.conf /etc/decoy/key /etc/shadow'
