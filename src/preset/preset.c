@@ -2,18 +2,39 @@
 #include "preset/preset.h"
 
 #include "base/embedded.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "preset/draft.h"
 
-#define FOLDER "network/"
 #define ENDING ".json"
+
+static bool is_preset(const struct embedded_file *file)
+{
+    return (starts_with(file->name, "network/") || starts_with(file->name, "habits/")) &&
+           ends_with(file->name, ENDING);
+}
+
+static char *name_of(const struct embedded_file *file)
+{
+    const char *base = path_base(file->name);
+    return xstrndup(base, strlen(base) - strlen(ENDING));
+}
 
 void preset_list(struct strv *names)
 {
     for (const struct embedded_file *file = embedded_files; file->name; file++)
-        if (starts_with(file->name, FOLDER) && ends_with(file->name, ENDING))
-            strv_push(names, xstrndup(file->name + strlen(FOLDER),
-                                      strlen(file->name) - strlen(FOLDER ENDING)));
+        if (is_preset(file))
+            strv_push(names, name_of(file));
+}
+
+static const struct embedded_file *file_of(const char *name)
+{
+    for (const struct embedded_file *file = embedded_files; file->name; file++) {
+        cleanup_free char *own = is_preset(file) ? name_of(file) : NULL;
+        if (own && streq(own, name))
+            return file;
+    }
+    return NULL;
 }
 
 static const struct {
@@ -36,14 +57,13 @@ static void draft_free(struct draft *draft)
 
 json_t *preset_find(const char *name, const struct preset_request *request, struct error *err)
 {
-    cleanup_free char *file_name = xasprintf(FOLDER "%s" ENDING, name);
-    const struct embedded_file *file = embedded_find(file_name);
+    const struct embedded_file *file = file_of(name);
     if (!file) {
         error_set(err, 0, "unknown preset '%.80s'", name);
         return NULL;
     }
     cleanup(draft_free) struct draft draft = {
-        name, request, .root = jsonc_parse(file_name, cursor_of(file->text, file->length), 0, err)
+        name, request, .root = jsonc_parse(file->name, cursor_of(file->text, file->length), 0, err)
     };
     for (size_t i = 0; draft.root && i < ARRAY_SIZE(fitters); i++) {
         if (!streq(name, fitters[i].name))

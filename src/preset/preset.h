@@ -1,4 +1,4 @@
-/* The presets that are not an agent's: presets/network/NAME.json, fitted to the user's tools. */
+/* The presets that are not an agent's: presets/{network,habits}/, fitted to the user's tools. */
 #pragma once
 
 #include "base/places.h"
