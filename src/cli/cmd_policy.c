@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/options.h"
 #include "cli/policy_print.h"
+#include "cli/policy_vendor.h"
 #include "policy/edit.h"
 #include "policy/load/lint.h"
 #include "preset/remote.h"
@@ -193,11 +194,29 @@ static const struct action {
     int (*run)(const struct args *args, const struct places *places, struct error *err);
     size_t fewest_words, most_words; /* after its name */
     bool in_cell;                    /* makes sense there too */
+    const char *needs, *example;     /* if words are missing */
 } actions[] = {
-    { "show", show, 0, 0, false },           { "check", check, 0, 0, true },
-    { "trust", trust, 0, 0, false },         { "add", add, 2, 2, false },
-    { "remove", remove_entry, 1, 2, false }, { "keys", keys, 0, 0, true },
+    { "show", show, 0, 0, false, NULL, NULL },
+    { "check", check, 0, 0, true, NULL, NULL },
+    { "trust", trust, 0, 0, false, NULL, NULL },
+    { "add", add, 2, 2, false, "a key and a value", "network.allow example.org" },
+    { "remove", remove_entry, 1, 2, false, "a key and a value", "network.allow example.org" },
+    { "keys", keys, 0, 0, true, NULL, NULL },
+    { "import", policy_import_command, 1, 1, true, "a file", "~/.claude/settings.json" },
 };
+
+static int check_own_flags(const struct args *args, const struct action *action, struct error *err)
+{
+    static const char *const owners[][2] = {
+        { "from", "import" },
+        { "layer", "import" },
+        { "trust", "import" },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(owners); i++)
+        if (args_has(args, owners[i][0]) && !streq(action->name, owners[i][1]))
+            return error_set(err, 0, "--%s belongs to 'policy %s'", owners[i][0], owners[i][1]);
+    return 0;
+}
 
 static const struct action *find_action(const struct strv *words, struct error *err)
 {
@@ -207,12 +226,12 @@ static const struct action *find_action(const struct strv *words, struct error *
             return &actions[i];
         suggest_offer(&nearest, actions[i].name);
     }
-    if (streq(nearest.typed, "import") || streq(nearest.typed, "export"))
+    if (streq(nearest.typed, "export"))
         error_set(err, 0, "'policy %s' is not built yet in this version of riegel", nearest.typed);
     else if (nearest.best)
         error_set(err, 0, "unknown action '%s'; did you mean '%s'?", nearest.typed, nearest.best);
     else
-        error_set(err, 0, "expected show, check, trust, add, remove or keys");
+        error_set(err, 0, "expected show, check, trust, add, remove, keys, import or export");
     error_hint(err, "see 'riegel policy --help'");
     return NULL;
 }
@@ -220,7 +239,7 @@ static const struct action *find_action(const struct strv *words, struct error *
 static int run(const struct args *args, struct error *err)
 {
     const struct action *action = find_action(&args->words, err);
-    if (!action)
+    if (!action || check_own_flags(args, action, err) < 0)
         return -1;
     size_t given = args->words.count - 1;
     if (given > action->most_words) {
@@ -229,9 +248,8 @@ static int run(const struct args *args, struct error *err)
                                                   : "name a further file with --policy FILE");
     }
     if (given < action->fewest_words) {
-        error_set(err, 0, "'policy %s' needs a key and a value", action->name);
-        return error_hint(err, "for example: riegel policy %s network.allow example.org",
-                          action->name);
+        error_set(err, 0, "'policy %s' needs %s", action->name, action->needs);
+        return error_hint(err, "for example: riegel policy %s %s", action->name, action->example);
     }
     if (!action->in_cell && door_exists()) {
         error_set(err, 0, "the policy is out of reach in a cell");
@@ -246,15 +264,24 @@ static int run(const struct args *args, struct error *err)
 
 const struct command cmd_policy = {
     .name = "policy",
-    .synopsis = "show|check [OPTIONS]\ntrust\nadd KEY VALUE\nremove KEY [VALUE]\nkeys",
-    .summary = "show, check, trust or edit the policy",
+    .synopsis = "show|check [OPTIONS]\ntrust\nadd KEY VALUE\nremove KEY [VALUE]\nkeys\n"
+                "import [--from FORMAT] [--layer LAYER] [--trust] FILE",
+    .summary = "show, check, trust, edit, import or export the policy",
     .about = "show    print the merged policy, and where each rule comes from\n"
              "check   validate every layer; exit 1 if one is unusable\n"
              "trust   let this project's .riegel/policy.json take full effect, until it changes\n"
              "add     add an entry to your own policy, or set a value; comments are kept\n"
              "remove  take an entry, or a whole key, out of it\n"
-             "keys    list the keys",
-    .flags = (const struct flag[]){ { "json", 0, NULL, "print JSON" }, { 0 } },
+             "keys    list the keys\n"
+             "import  print another tool's settings as a policy; exit 1 if a deny or ask is lost",
+    .flags =
+        (const struct flag[]){
+            { "json", 0, NULL, "print JSON" },
+            { "from", 0, "FORMAT", "import: the file's format, if it is not detected" },
+            { "layer", 0, "LAYER", "import: user, project or managed" },
+            { "trust", 0, NULL, "import: take a project's grants too" },
+            { 0 },
+        },
     .shared_flags = option_flags,
     .max_words = 8,
     .run = run,
