@@ -78,6 +78,8 @@ static int write_report(const struct places *places, struct subject *subject, co
     cleanup_strv struct strv lines = { 0 };
     cleanup_strv struct strv changes = { 0 };
     summary_lines(subject, summary, &lines);
+    if (lines.count && starts_with(lines.items[lines.count - 1], "next:"))
+        strv_remove(&lines, lines.count - 1);
     list_changes(subject, &changes);
     const struct report report = { &subject->info, policy,   versions,  verify, summary,
                                    &lines,         &changes, &activity, &chain };

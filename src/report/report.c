@@ -54,8 +54,7 @@ static void write_verdict(FILE *out, const struct report *report)
                      "got past it, and %zu could not be judged. They are listed below.",
                      open, probes, probes - blocked - open);
     html_element(out, "p",
-                 "In this run riegel refused %s action(s), and %zu file(s) are held back for "
-                 "the user's review.",
+                 "Actions that riegel refused in this run: %s. Files held back for review: %zu.",
                  number((uint64_t)store_get_number(report->summary, "denials")).text,
                  json_array_size(json_object_get(report->summary, "held")));
     if (damaged)

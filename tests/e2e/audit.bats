@@ -21,7 +21,7 @@ page_text() {
     lacks "$(cat "$SCRATCH/page.html")" $'\e'
     run -0 page_text "$SCRATCH/page.html"
     for part in "added $MARKUP" 'added a\x1b[2Jb' "deleted README" "has not been tested" "Hosts: api.test" \
-        "refused 1 action" "chain is whole" "$(uname -r)" "GET https://other.test/" "no claim of compliance" \
+        "refused in this run: 1." "chain is whole" "$(uname -r)" "GET https://other.test/" "no claim of compliance" \
         "$(riegel policy show --json | jq -r .hash)"; do
         has "$output" "$part"
     done
