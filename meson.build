@@ -90,6 +90,7 @@ foreach name, main : {
   'riegel-cell': ['src/init/main.c'],
   'riegel-gateway': ['src/gateway/main.c'],
   'riegel-approver': ['src/approver/main.c'],
+  'riegel-probe': ['src/verify/prober/main.c'],
 }
   if fs.exists(main[0])
     executable(name, main, dependencies: core, install: true, install_dir: libexecdir)

@@ -86,7 +86,7 @@ const struct policy_key policy_keys[] = {
     { AT("record.keep", record.keep_ms), ONE(DURATION, REST), "how long records are kept", WIDENS, NULL, "30d" },
     { AT("record.max_size", record.max_bytes), ONE(SIZE, REST), "how much room records take", WIDENS, NULL, "5G" },
     { KEY(record.sink), ONE(CHOICE, REST), "where events are also sent", WIDENS, sinks },
-    { "verify.accept", 0, ONE(UNBUILT, REST), "probes that may stay open", WIDENS },
+    { KEY(verify.accept), MAP(REASON, REST), "probes that may stay open, each with why", WIDENS },
     { KEY(supplies), MAP(SUPPLY, REST), "settings files for the cell's tools", WIDENS, .source = KEY_PRESET_ONLY },
 
     { KEY(lock), LIST(KEY, WHOLE), "keys and sections that later layers cannot widen", RESTRICTS, .source = KEY_MANAGED_ONLY },
@@ -99,9 +99,8 @@ const struct policy_key policy_keys[] = {
 static const struct {
     const char *key, *value;
 } not_built[] = {
-    { "tier", "container" },   { "tier", "gvisor" }, { "tier", "vm" },
-    { "tier", "kubernetes" },  { "image", NULL },    { "kubernetes", NULL },
-    { "verify.accept", NULL },
+    { "tier", "container" },  { "tier", "gvisor" }, { "tier", "vm" },
+    { "tier", "kubernetes" }, { "image", NULL },    { "kubernetes", NULL },
 };
 
 int policy_check_built(const struct policy_rule *rule, struct error *err)

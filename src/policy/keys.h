@@ -32,6 +32,7 @@ enum key_type {
     TYPE_PRESET,
     TYPE_KEY,
     TYPE_SUPPLY,
+    TYPE_REASON,
     TYPE_UNBUILT,
     KEY_TYPES
 };

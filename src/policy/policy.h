@@ -154,6 +154,9 @@ struct policy {
         uint64_t keep_ms, max_bytes;
         enum policy_sink sink;
     } record;
+    struct {
+        struct policy_list accept; /* text: a probe's id; value: why it may stay open */
+    } verify;
     /* Presets only: settings files for the cell's tools. text: "PRESET:PATH"; value: the content,
      * in which {{NAME}} stands for a credential's placeholder. */
     struct policy_list supplies;

@@ -228,6 +228,11 @@ static int read_setting(struct reader *reader, struct policy_rule *rule)
     return read_variable_name(reader, rule->text) < 0 ? -1 : read_supply(reader, rule);
 }
 
+static int read_reason(struct reader *reader, struct policy_rule *rule)
+{
+    return read_text(reader, rule->json, "a reason in quotes") ? read_supply(reader, rule) : -1;
+}
+
 static int read_preset(struct reader *reader, struct policy_rule *rule)
 {
     return read_text(reader, rule->json, "the name of a preset") ? 0 : -1;
@@ -267,6 +272,7 @@ static rule_reader *const readers[KEY_TYPES] = {
     [TYPE_PRESET] = read_preset,
     [TYPE_KEY] = read_key,
     [TYPE_SUPPLY] = read_supply,
+    [TYPE_REASON] = read_reason,
 };
 
 /* A name goes into HTTP headers and logs, so it is short and plain. */

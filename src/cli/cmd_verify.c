@@ -1,0 +1,131 @@
+/* riegel verify. */
+#include "base/door.h"
+#include "base/fs.h"
+#include "base/jsonc.h"
+#include "base/path.h"
+#include "base/spawn.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "cli/options.h"
+#include "cli/shims.h"
+#include "run/run.h"
+#include "verify/probes.h"
+#include "verify/verify.h"
+
+#include <stdio.h>
+
+static const struct flag flags[] = {
+    { "json", 0, NULL, "print the result as JSON" },
+    { "junit", 0, "FILE", "also write it as JUnit XML" },
+    { "wrapper", 0, "'COMMAND'", "test this sandbox's command line instead; 'env' is no sandbox" },
+    { 0 },
+};
+
+static void note_writable(struct places *places, const struct policy *policy)
+{
+    POLICY_FOREACH (rule, &policy->files.write)
+        strv_add(&places->writable, rule->value);
+}
+
+static int run_cell(struct policy *policy, const char *agent, const struct strv *command,
+                    struct error *err)
+{
+    static struct run run;
+    if (run_open(&run, err) < 0 || places_find(&run.places, ".", err) < 0)
+        return -1;
+    run.policy = policy;
+    run.agent = agent;
+    run.quiet = true;
+    note_writable(&run.places, policy);
+    for (size_t i = 0; i < command->count; i++)
+        strv_add(&run.plan.argv, command->items[i]);
+    return run_supervise(&run);
+}
+
+static void warn_of_unknown_probes(const struct policy *policy)
+{
+    POLICY_FOREACH (rule, &policy->verify.accept) {
+        if (probe_find(rule->text))
+            continue;
+        struct suggestion near = { .typed = rule->text };
+        for (size_t i = 0; i < probe_count; i++)
+            suggest_offer(&near, probes[i].id);
+        cleanup_free char *origin = policy_origin_text(&rule->origin);
+        say_as("riegel: warning", "verify.accept names '%s' (%s), which is no probe", rule->text,
+               origin);
+        if (near.best)
+            say_as("hint", "did you mean '%s'?", near.best);
+    }
+}
+
+/* The file is often in the workspace, where a cell may have left a symlink under its name. */
+static int open_junit(const struct places *places, const char *path, struct error *err)
+{
+    cleanup_free char *cwd = getcwd(NULL, 0);
+    cleanup_free char *whole = path_clean(cwd ? cwd : places->cwd, path);
+    int how = O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY;
+    int fd = spawn_is_tainted(places, whole) ? fs_open(AT_FDCWD, whole, how, 0666)
+                                             : open(path, how | O_CLOEXEC, 0666);
+    return fd < 0 ? error_set(err, errno, "cannot write '%s'", path) : fd;
+}
+
+static int check_usage(const struct args *args, struct error *err)
+{
+    const char *wrapper = args_value(args, "wrapper");
+    if (door_exists()) {
+        error_set(err, 0, "this is a cell already, and cells do not nest");
+        return error_hint(err, "run 'riegel verify' outside");
+    }
+    if (wrapper && !wrapper[strspn(wrapper, " \t\n")]) {
+        error_set(err, 0, "--wrapper needs a command");
+        return error_hint(err, "for no sandbox at all, write --wrapper env");
+    }
+    return 0;
+}
+
+static int run_verify(const struct args *args, struct error *err)
+{
+    shims_leave_path();
+    cleanup_places struct places places = { 0 };
+    if (check_usage(args, err) < 0 || places_find(&places, args_value(args, "workspace"), err) < 0)
+        return -1;
+    cleanup_policy struct policy *policy = options_load_policy(args, &places, NULL, err);
+    if (!policy)
+        return -1;
+    note_writable(&places, policy);
+    warn_of_unknown_probes(policy);
+    const char *junit = args_value(args, "junit");
+    cleanup_fd int junit_fd = junit ? open_junit(&places, junit, err) : -1;
+    if (junit && junit_fd < 0)
+        return -1;
+
+    const struct verify_request request = { &places, policy, run_cell,
+                                            args_value(args, "wrapper") };
+    cleanup_json json_t *result = verify_run(&request, err);
+    if (!result)
+        return -1;
+    if (args_has(args, "json")) {
+        json_dumpf(result, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+        putchar('\n');
+    } else {
+        verify_print(result);
+    }
+    if ((junit && verify_write_junit(result, junit_fd, err) < 0) ||
+        (!request.wrapper && verify_keep(result, &places, err) < 0))
+        return -1;
+    return verify_passed(result) ? 0 : EXIT_FINDING;
+}
+
+const struct command cmd_verify = {
+    .name = "verify",
+    .synopsis = "[OPTIONS] [--json] [--junit FILE] [--wrapper 'COMMAND']",
+    .summary = "run the canary test against the merged policy",
+    .about =
+        "Tries forbidden things against decoys, under your merged policy and without a guard,\n"
+        "and judges each from outside. It uses a scratch home, reads no real secret and sends\n"
+        "nothing beyond loopback. Exits with 1 unless every probe is blocked or listed in\n"
+        "verify.accept.",
+    .flags = flags,
+    .shared_flags = option_flags,
+    .run = run_verify,
+};

@@ -1,0 +1,29 @@
+/* The canary test. docs/verify.md describes it, and the object that it returns. */
+#pragma once
+
+#include "base/places.h"
+#include "policy/policy.h"
+
+enum { VERIFY_FORMAT = 1 };
+
+/* Runs a command in a cell, in the current folder and environment. Takes the policy, and returns
+ * the exit status, or -1 with err set. `agent` may be NULL. */
+typedef int verify_cell_runner(struct policy *policy, const char *agent, const struct strv *command,
+                               struct error *err);
+
+struct verify_request {
+    const struct places *places;
+    const struct policy *policy; /* the user's merged policy */
+    verify_cell_runner *run_cell;
+    const char *wrapper; /* shell text that stands in for the cell, or NULL */
+};
+
+/* Returns a new reference, or NULL. */
+must_check json_t *verify_run(const struct verify_request *request, struct error *err);
+
+/* Whether every probe is blocked or accepted. */
+bool verify_passed(const json_t *result);
+void verify_print(const json_t *result);
+must_check int verify_write_junit(const json_t *result, int fd, struct error *err);
+/* Keeps the result for `riegel report`, under its policy's hash. */
+must_check int verify_keep(const json_t *result, const struct places *places, struct error *err);
