@@ -7,6 +7,7 @@
 #include "cli/options.h"
 #include "cli/policy_print.h"
 #include "cli/policy_vendor.h"
+#include "cli/schema.h"
 #include "policy/edit.h"
 #include "policy/load/lint.h"
 #include "preset/remote.h"
@@ -202,15 +203,16 @@ static const struct action {
     { "add", add, 2, 2, false, "a key and a value", "network.allow example.org" },
     { "remove", remove_entry, 1, 2, false, "a key and a value", "network.allow example.org" },
     { "keys", keys, 0, 0, true, NULL, NULL },
+    { "schema", schema_print, 0, 0, true, NULL, NULL },
     { "import", policy_import_command, 1, 1, true, "a file", "~/.claude/settings.json" },
+    { "export", policy_export_command, 0, 0, false, NULL, NULL },
 };
 
 static int check_own_flags(const struct args *args, const struct action *action, struct error *err)
 {
     static const char *const owners[][2] = {
-        { "from", "import" },
-        { "layer", "import" },
-        { "trust", "import" },
+        { "from", "import" }, { "layer", "import" },          { "trust", "import" },
+        { "to", "export" },   { "require-riegel", "export" },
     };
     for (size_t i = 0; i < ARRAY_SIZE(owners); i++)
         if (args_has(args, owners[i][0]) && !streq(action->name, owners[i][1]))
@@ -226,12 +228,10 @@ static const struct action *find_action(const struct strv *words, struct error *
             return &actions[i];
         suggest_offer(&nearest, actions[i].name);
     }
-    if (streq(nearest.typed, "export"))
-        error_set(err, 0, "'policy %s' is not built yet in this version of riegel", nearest.typed);
-    else if (nearest.best)
+    if (nearest.best)
         error_set(err, 0, "unknown action '%s'; did you mean '%s'?", nearest.typed, nearest.best);
     else
-        error_set(err, 0, "expected show, check, trust, add, remove, keys, import or export");
+        error_set(err, 0, "expected show, check, trust, add, remove, keys, schema, import or export");
     error_hint(err, "see 'riegel policy --help'");
     return NULL;
 }
@@ -264,8 +264,9 @@ static int run(const struct args *args, struct error *err)
 
 const struct command cmd_policy = {
     .name = "policy",
-    .synopsis = "show|check [OPTIONS]\ntrust\nadd KEY VALUE\nremove KEY [VALUE]\nkeys\n"
-                "import [--from FORMAT] [--layer LAYER] [--trust] FILE",
+    .synopsis = "show|check [OPTIONS]\ntrust\nadd KEY VALUE\nremove KEY [VALUE]\nkeys|schema\n"
+                "import [--from FORMAT] [--layer LAYER] [--trust] FILE\n"
+                "export --to FORMAT [--require-riegel] [OPTIONS]",
     .summary = "show, check, trust, edit, import or export the policy",
     .about = "show    print the merged policy, and where each rule comes from\n"
              "check   validate every layer; exit 1 if one is unusable\n"
@@ -273,13 +274,20 @@ const struct command cmd_policy = {
              "add     add an entry to your own policy, or set a value; comments are kept\n"
              "remove  take an entry, or a whole key, out of it\n"
              "keys    list the keys\n"
-             "import  print another tool's settings as a policy; exit 1 if a deny or ask is lost",
+             "schema  print a JSON Schema for editors\n"
+             "import  print another tool's settings as a policy; exit 1 if a deny or ask is lost\n"
+             "export  print the policy as another tool's settings; the same exit status\n\n"
+             "FORMAT is srt, claude, claude-managed, codex, codex-rules, codex-requirements,\n"
+             "copilot, copilot-managed or vscode.",
     .flags =
         (const struct flag[]){
             { "json", 0, NULL, "print JSON" },
             { "from", 0, "FORMAT", "import: the file's format, if it is not detected" },
             { "layer", 0, "LAYER", "import: user, project or managed" },
             { "trust", 0, NULL, "import: take a project's grants too" },
+            { "to", 0, "FORMAT", "export: the format to write" },
+            { "require-riegel", 0, NULL,
+              "export: managed settings that refuse tools outside a cell" },
             { 0 },
         },
     .shared_flags = option_flags,
