@@ -90,9 +90,9 @@ static json_t *shaped(const struct policy_key *key, json_t *value)
 static json_t *key_schema(const struct policy_key *key, struct error *err)
 {
     json_t *schema = shaped(key, value_schema(key));
-    json_object_set_new(schema, "description",
-                        json_sprintf("%s%s", key->help,
-                                     key->source == KEY_MANAGED_ONLY ? " (managed only)" : ""));
+    json_object_set_new(
+        schema, "description",
+        json_sprintf("%s%s", key->help, key->source == KEY_MANAGED_ONLY ? " (managed only)" : ""));
     if (key->fallback)
         json_object_set_new(schema, "default", policy_key_value(key, key->fallback, err));
     return schema;
