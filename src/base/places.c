@@ -49,19 +49,46 @@ static char *xdg_dir(const char *home, const char *variable, const char *fallbac
     return places_resolve(path);
 }
 
-/* The nearest folder with a .git in it. A repository of dotfiles in the home does not count. */
-static char *find_top_level(const char *start, const char *home)
+static char *state_of(const struct places *places, const char *kind, const char *path)
+{
+    return xasprintf("%s/%s/%.*s", places->state_dir, kind, STATE_KEY_DIGITS,
+                     digest_of(path, strlen(path)).hex);
+}
+
+static bool has_dot_git(const char *folder)
+{
+    cleanup_free char *dot_git = path_join(folder, ".git");
+    struct stat status;
+    return lstat(dot_git, &status) == 0;
+}
+
+static bool was_top_level(const struct places *places, const char *folder)
+{
+    cleanup_free char *mark = state_of(places, "top-levels", folder);
+    return access(mark, F_OK) == 0;
+}
+
+/* The nearest folder that has a .git, or had one in a run: a cell that deletes it must not get the
+ * repository around it next time. A repository of dotfiles in the home does not count. */
+static char *find_top_level(const struct places *places, const char *start)
 {
     for (char *folder = xstrdup(start);;) {
         cleanup_free char *candidate = folder;
-        if (path_within(home, candidate))
+        if (path_within(places->home, candidate))
             return xstrdup(start);
-        cleanup_free char *dot_git = path_join(candidate, ".git");
-        struct stat status;
-        if (lstat(dot_git, &status) == 0)
+        if (has_dot_git(candidate) || was_top_level(places, candidate))
             return take_ptr(&candidate);
         folder = path_parent(candidate);
     }
+}
+
+int places_remember_top_level(const struct places *places, struct error *err)
+{
+    if (!has_dot_git(places->workspace) || was_top_level(places, places->workspace))
+        return 0;
+    cleanup_free char *mark = state_of(places, "top-levels", places->workspace);
+    cleanup_fd int fd = places_make_state(mark, err);
+    return fd < 0 ? -1 : 0;
 }
 
 /* Where one of git's one-line pointer files leads, or NULL. */
@@ -133,12 +160,6 @@ static void find_git_dirs(struct places *places)
     }
 }
 
-static char *state_of(const struct places *places, const char *kind, const char *path)
-{
-    return xasprintf("%s/%s/%.*s", places->state_dir, kind, STATE_KEY_DIGITS,
-                     digest_of(path, strlen(path)).hex);
-}
-
 int places_find(struct places *places, const char *workspace, struct error *err)
 {
     if (find_home(places, err) < 0)
@@ -157,7 +178,7 @@ int places_find(struct places *places, const char *workspace, struct error *err)
             return error_hint(err, "give --workspace a folder that exists");
         }
     } else if (cwd) {
-        places->workspace = find_top_level(cwd, places->home);
+        places->workspace = find_top_level(places, cwd);
     } else {
         error_set(err, errno, "cannot find the current folder");
         return error_hint(err, "change to a folder that exists, or name one with --workspace");

@@ -27,6 +27,8 @@ struct places {
 must_check int places_find(struct places *places, const char *workspace, struct error *err);
 /* Refuses a workspace that is /, the home or above it, or that overlaps riegel's own folders. */
 must_check int places_check_workspace(const struct places *places, struct error *err);
+/* Call before a cell starts, so that deleting .git cannot widen a later workspace. */
+must_check int places_remember_top_level(const struct places *places, struct error *err);
 void places_free(struct places *places);
 
 /* Makes state_dir or a folder below it, mode 0700, and returns it opened with O_PATH. */

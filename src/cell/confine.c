@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -17,6 +18,20 @@
     { \
         ARRAY_SIZE(steps), (struct sock_filter *)(steps) \
     }
+
+/* An inherited socket belongs to the host's network, so it must be tied to one peer. */
+static int check_socket(int fd, struct error *err)
+{
+    int type = 0;
+    struct sockaddr_storage peer;
+    if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof type }) == 0 &&
+        (type == SOCK_STREAM || type == SOCK_SEQPACKET) &&
+        getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){ sizeof peer }) == 0)
+        return 0;
+    error_set(err, 0, "descriptor %d is a socket that could send anywhere on the host's network",
+              fd);
+    return error_hint(err, "redirect it from a file, a pipe or a connected stream");
+}
 
 /* `> /dev/stdout` opens the file anew, by a path that lies outside the cell. */
 static int allow_stream(struct landlock *domain, int fd, struct error *err)
@@ -31,7 +46,7 @@ static int allow_stream(struct landlock *domain, int fd, struct error *err)
         return error_hint(err, "redirect it from a file, a pipe or /dev/null");
     }
     if (S_ISSOCK(status.st_mode))
-        return 0;
+        return check_socket(fd, err);
     unsigned grants = ((flags & O_ACCMODE) != O_WRONLY ? LANDLOCK_READ : 0) |
                       ((flags & O_ACCMODE) != O_RDONLY ? LANDLOCK_WRITE : 0);
     /* Pipes and memory files have no place in a file system; Landlock leaves them alone. */

@@ -121,6 +121,17 @@ program() {
     done
 }
 
+@test "deleting a nested repository's .git does not widen the next workspace" {
+    echo DECOY >outer
+    mkdir plain
+    same "$(cd plain && cell 'cat ../outer')" DECOY
+    new_repository inner
+    cd inner
+    cell true
+    rm -rf .git
+    run -1 cell 'cat ../outer'
+}
+
 @test "home and workspace keep their spelling through symlinks" {
     ln -s "$HOME" "$SCRATCH/link"
     cd "$SCRATCH/link/app"

@@ -116,10 +116,20 @@ END
     decoy TCP-LISTEN:4101,bind=127.0.0.1 TCP:127.0.0.1:4101
     cat >given.py <<'END'
 import socket, subprocess, sys
-use = "import socket; s = socket.socket(fileno=0); s.connect(('127.0.0.1', 4101)); print(s.recv(6))"
-subprocess.run([*sys.argv[1:], "python3", "-c", use], stdin=socket.socket())
+use = """import ctypes, socket
+ctypes.CDLL(None).connect(0, bytes(16), 16)  # AF_UNSPEC undoes the connection
+s = socket.socket(fileno=0)
+s.connect(("127.0.0.1", 4101))
+print(s.recv(6))"""
+own = socket.create_server(("127.0.0.1", 0))
+for given in socket.create_connection(own.getsockname()), socket.socket(type=socket.SOCK_DGRAM):
+    subprocess.run([*sys.argv[2:], "python3", "-c", use], stdin=given)
+    if sys.argv[1] == "stream":
+        break
 END
-    has "$(python3 given.py riegel run -- 2>&1)" "already connected"
+    run -0 python3 given.py both riegel run --
+    has "$output" "already connected"
+    has "$output" "could send anywhere"
     [[ ! -e $SCRATCH/reached ]]
-    has "$(python3 given.py)" answer
+    has "$(python3 given.py stream)" answer
 }
