@@ -8,7 +8,7 @@
 #include "changes/guard.h"
 #include "record/store.h"
 
-#define COMMITS_MAX "1000"
+#define AT_MOST_1000 "--max-count=1000"
 enum { LOG_MAX_BYTES = 256 << 20, OLD_REFS_MAX = 20000, REF_DEPTH = 16 };
 
 void commits_head(struct subject *subject, bool at_end, char value[REFS_VALUE_MAX])
@@ -147,9 +147,8 @@ static void list_commits(struct repository *repository)
         (!subject->staged || host_git_borrow(&git, &subject->upper, repository->root,
                                              repository->git_dir, repository->sample, &err) == 0) &&
         host_git_run(&git,
-                     GIT_WORDS("log", "-z", format, "--max-count=" COMMITS_MAX, "--name-only",
-                               "--no-renames", "-c", "--no-show-signature", "--ignore-missing",
-                               "--stdin"),
+                     GIT_WORDS("log", "-z", format, AT_MOST_1000, "--name-only", "--no-renames",
+                               "-c", "--no-show-signature", "--ignore-missing", "--stdin"),
                      &repository->tips, &output, &err) == 0) {
         visit_commits(repository, buf_cursor(&output), mark);
         return;

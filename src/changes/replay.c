@@ -242,6 +242,10 @@ void replay_entry(struct replay *replay, const struct journal_entry *entry)
         node = node_at(replay, entry->root, &spot, entry->version.state.id);
         take_version(replay, &spot, node, &entry->version);
     }
+    /* A root is never made, replaced or removed; only a damaged journal would say so. */
+    if (!spot.parent &&
+        (entry->op == JOURNAL_CREATE || entry->op == JOURNAL_SWAP || entry->op == JOURNAL_REMOVE))
+        return;
     switch (entry->op) {
     case JOURNAL_CREATE:
         release(replay, map_get(&spot.parent->children, spot.name));

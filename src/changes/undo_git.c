@@ -122,9 +122,8 @@ static void plan_file(struct subject *subject, const struct map *moves, const st
         step->action = step->action == UNDO_CONFLICT ? UNDO_SKIP : step->action;
     else if (git.role == GIT_ROLE_REFLOG)
         plan_reflog(moves, change, git, step);
-    else if (git.role == GIT_ROLE_OBJECT && !change->before.state.mode)
-        step->action = UNDO_SKIP;
-    else if ((git.role == GIT_ROLE_OBJECT || expendable) && step->action == UNDO_CONFLICT)
+    else if ((git.role == GIT_ROLE_OBJECT && !change->before.state.mode) ||
+             ((git.role == GIT_ROLE_OBJECT || expendable) && step->action == UNDO_CONFLICT))
         step->action = UNDO_SKIP;
     step->quiet |=
         git.role == GIT_ROLE_REFLOG || git.role == GIT_ROLE_OBJECT || S_ISDIR(step->mode);

@@ -125,7 +125,7 @@ TEST(a_question_fits_the_screen_and_its_subject_is_cut_last)
     cleanup_free char *detail = xasprintf("\033[2J\n%04000d", 0);
     const struct question question = {
         .id = "abcdef",
-        .topics = { { ASK_READ, subject } },
+        .topics = { { .kind = ASK_READ, .subject = subject } },
         .topic_count = 1,
         .detail = detail,
         .reason = detail,

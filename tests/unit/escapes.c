@@ -51,8 +51,7 @@ TEST(what_reaches_past_the_screen_is_dropped)
         "a\033]9;7;calc\ab",
         "a\033%@b",
         "a\033]5\n2;c;?\ab",
-        "a\033]0;x\xc2\x9c\xc2\x9d"
-        "52;c;?\ab",
+        "a\033]0;x\302\234\302\23552;c;?\ab",
     };
     for (size_t i = 0; i < ARRAY_SIZE(harmful); i++)
         assert_shows(harmful[i], "ab");
