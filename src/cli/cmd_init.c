@@ -234,6 +234,12 @@ static void recommend_tier(const struct init_facts *facts)
 
 static void advise(const struct args *args, const struct init_facts *facts)
 {
+    /* Codex does this by default, so few who import it will expect it. */
+    const json_t *protect = json_object_get(facts->imported, "workspace.protect");
+    for (size_t i = 0; i < json_array_size(protect); i++)
+        if (streq(json_string_value(json_array_get(protect, i)), "./.git"))
+            say("the imported rule \"./.git\" keeps the cell from committing; remove it to allow "
+                "that");
     recommend_tier(facts);
     if (facts->ports.count && !facts->yes[INIT_NETWORK]) {
         cleanup_free char *ports = strv_join(&facts->ports, ", ");

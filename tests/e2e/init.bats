@@ -103,3 +103,13 @@ policy() { riegel policy show --json | jq -c ".policy$1"; }
     riegel init --force --answers $SOLO
     lacks "$(<.riegel/policy.json)" sudo
 }
+
+@test "an import names a lost rule, and a rule that stops commits" {
+    mkdir ~/.codex .vscode
+    echo 'sandbox_mode = "workspace-write"' >~/.codex/config.toml
+    run -0 riegel init --import --answers $SOLO
+    has "$output" 'keeps the cell from committing'
+    echo '{"chat.tools.terminal.autoApprove": {"/a+b/": false}}' >.vscode/settings.json
+    run -1 riegel init --force --import --answers $SOLO
+    has "$output" 'lost from'
+}

@@ -12,7 +12,7 @@ GOOD = [
     {"limits": {"time": "1h30m", "memory": "1.5 GiB", "cpus": 0.5, "upload": 100}},
     {"network": {"allow": ["a.example", {"host": "b.example", "methods": "read"}]}},
     {"network": {"deny": [{"host": "a.example", "methods": ["POST"], "paths": ["/v1/**"]}]}},
-    {"network": {"ask": [{"host": "a.example", "git": {"push": ["refs/heads/*"], "delete": True}}]}},
+    {"network": {"ask": [{"host": "a.example", "git": {"push": ["refs/**"], "delete": True}}]}},
     {"network": {"allow": [{"host": "a.example", "graphql": {"mutations": ["addComment"]}}]}},
     {"network": {"allow": [{"host": "db.example:5432", "protocol": "tcp", "private": True}]}},
     {"network": {"forward": [5432, "80"], "publish": ["auto", "8080:80", 3000]}},
