@@ -81,11 +81,11 @@ core = declare_dependency(
   include_directories: includes, dependencies: libraries,
 )
 
-executable(
+programs = [executable(
   'riegel', 'src/cli/main.c',
   run_command(sources, 'src/cli/cmd_verify.c', 'src/cli/cmd_init.c', 'src/cli/cmd_checkup.c', check: true).stdout().split(),
   dependencies: core, install: true,
-)
+)]
 foreach name, main : {
   'riegel-cell': ['src/init/main.c'],
   'riegel-gateway': ['src/gateway/main.c'],
@@ -93,7 +93,7 @@ foreach name, main : {
   'riegel-probe': ['src/verify/prober/main.c'],
 }
   if fs.exists(main[0])
-    executable(name, main, dependencies: core, install: true, install_dir: libexecdir)
+    programs += executable(name, main, dependencies: core, install: true, install_dir: libexecdir)
   endif
 endforeach
 if fs.exists('src/preload/meson.build')
@@ -101,7 +101,9 @@ if fs.exists('src/preload/meson.build')
 endif
 
 subdir('src/toml')
-executable('riegel-toml', kwargs: toml_program, install: true, install_dir: libexecdir)
+programs += executable('riegel-toml', kwargs: toml_program, install: true, install_dir: libexecdir)
+
+alias_target('programs', programs)
 
 if get_option('tests')
   foreach source : run_command(sources, 'tests/unit/*.c', check: true).stdout().split()

@@ -14,15 +14,19 @@ static void spare_default_branch(struct draft *draft, const char *branch)
                                          "refs/heads/trunk", "refs/heads/develop"));
 }
 
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value;
+}
+
 /* gh reads these variables, in this order, before its own store. */
 static void add_github_token(struct draft *draft, const char *host, const char *api_host)
 {
     bool own_server = streq(host, api_host);
     const char *name = own_server ? "GH_ENTERPRISE_TOKEN" : "GH_TOKEN";
     const char *other = own_server ? "GITHUB_ENTERPRISE_TOKEN" : "GITHUB_TOKEN";
-    const char *set = getenv(name) && *getenv(name)     ? name
-                      : getenv(other) && *getenv(other) ? other
-                                                        : NULL;
+    const char *set = is_set(name) ? name : is_set(other) ? other : NULL;
     json_t *from =
         set ? json_pack("{ss}", "env", set)
             : json_pack("{s[sssss]}", "command", "gh", "auth", "token", "--hostname", host);

@@ -45,7 +45,7 @@ int held_repair(struct held *held, struct error *err)
     /* All placeholders go first: one may stand where an original's folder belongs. */
     for (size_t i = 0; i < 2 * paths.count; i++) {
         STORED(stored);
-        if (stored_find(held, paths.items[i % paths.count], &stored, err) < 0)
+        if (stored_find(held, paths.items[i < paths.count ? i : i - paths.count], &stored, err) < 0)
             return -1;
         if ((i < paths.count ? stored_remove_placeholder(&stored, &dirty.st_mtim)
                              : repair_entry(held, &stored)) < 0) {

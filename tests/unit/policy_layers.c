@@ -69,7 +69,7 @@ static json_t *random_document(int entries)
     while (policy_keys[count].name)
         count++;
     json_t *document = json_object();
-    while (entries-- > 0) {
+    while (count && entries-- > 0) {
         const struct policy_key *key =
             rand_r(&seed) % 2
                 ? &policy_keys[rand_r(&seed) % count]

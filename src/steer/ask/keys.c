@@ -109,7 +109,7 @@ static enum key_event edit(struct keys *keys, uint8_t byte)
     else if (byte < ' ')
         return KEY_IGNORED;
     else if (length < KEYS_MAX_LINE)
-        keys->line[length++] = byte < DEL ? (char)byte : '?';
+        keys->line[length++] = (char)(byte < DEL ? byte : '?');
     keys->line[length] = '\0';
     return KEY_EDIT;
 }

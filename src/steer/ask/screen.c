@@ -65,7 +65,7 @@ static void follow_modes(struct screen *screen, const char *parameters, bool on)
 
 static void follow_csi(struct screen *screen, struct cursor *in)
 {
-    char parameters[MAX_PARAMETERS];
+    char parameters[MAX_PARAMETERS] = "";
     size_t length = 0;
     uint8_t last = 0;
     while (cursor_get_u8(in, &last) && last < '@' && length < sizeof parameters - 1)
