@@ -18,7 +18,7 @@ takes_pasted_image() {
     base64 -d <<<"$PIXEL" >"$SCRATCH/shot.png"
     clipboard_holds image/png "$SCRATCH/shot.png"
     answer_on_host
-    in_terminal --unattended "$1"
+    agent_in_terminal --unattended "$1"
     terminal_shows "$FINAL_WORDS"
     : >"$MODEL/requests.jsonl"
     terminal_keys C-v
