@@ -58,11 +58,20 @@ static int read_layer(const char *name, struct vendor_import *import, struct err
     return error_hint(err, "--layer takes user, project or managed");
 }
 
+/* The options of a run would not reach the result. */
+static int check_flags(const struct args *args, struct error *err)
+{
+    for (const struct flag *flag = option_flags; flag->name; flag++)
+        if (args_has(args, flag->name) && !streq(flag->name, "workspace"))
+            return error_set(err, 0, "'policy import' does not take --%s", flag->name);
+    return 0;
+}
+
 int policy_import_command(const struct args *args, const struct places *places, struct error *err)
 {
     cleanup_vendor_import struct vendor_import import = { .trust_project =
                                                               args_has(args, "trust") };
-    if (read_format(args_value(args, "from"), &import, err) < 0 ||
+    if (check_flags(args, err) < 0 || read_format(args_value(args, "from"), &import, err) < 0 ||
         read_layer(args_value(args, "layer"), &import, err) < 0 ||
         vendor_import_file(places, args->words.items[1], &import, err) < 0)
         return -1;
@@ -73,7 +82,8 @@ int policy_import_command(const struct args *args, const struct places *places, 
                                  import.policy, "notes", vendor_notes_to_json(&import.notes)));
     } else {
         print_json_new(json_incref(import.policy));
-        fflush(stdout);
+        if (fflush(stdout) == EOF)
+            return error_set(err, errno, "cannot write the policy");
         say("read as %s settings of the %s layer", format, layer);
         print_vendor_notes(&import.notes);
     }
