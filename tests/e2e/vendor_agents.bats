@@ -50,6 +50,7 @@ install_export() {
 
 @test "codex loads the configuration and the rules, and obeys the requirements" {
     echo decoy | tee secret.txt >public.txt
+    riegel policy export --to codex --read /mnt/tools >~/.codex/config.toml
     run -0 timeout 60 codex sandbox -- cat secret.txt
     install_export codex
     install_export codex-rules
@@ -68,9 +69,10 @@ install_export() {
     has "$output" sandbox.allowBypass=false
     has "$output" "sandbox.userPolicy.filesystem.deniedPaths=$WS/secret.txt"
     install_export copilot-managed
-    run -0 env COPILOT_OFFLINE=true COPILOT_PROVIDER_BASE_URL=http://127.0.0.1:8080/v1 \
+    run env COPILOT_OFFLINE=true COPILOT_PROVIDER_BASE_URL=http://127.0.0.1:8080/v1 \
         COPILOT_PROVIDER_API_KEY="$COPILOT_KEY" timeout 60 copilot -p Go --no-auto-update </dev/null
-    has "$output" "$FINAL_WORDS"
+    # Its sandbox needs slirp4netns. Without that, the export must make it refuse to start.
+    [[ $output == *"$FINAL_WORDS"* ]] || has "$output" 'sandbox policy requires enforcement'
     run -0 grep -rh managed_settings ~/.copilot/logs
     has "$output" 'bypassDisabled=true, keys=[permissions,sandbox]'
     lacks "$output" 'was ignored'

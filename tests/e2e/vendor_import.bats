@@ -176,6 +176,9 @@ END
     import_text 0 a.json '// mine
         {"network": {"allowedDomains": ["HTTPS://Code.Shop.Test/", "Wiki.Test.",],},}'
     policy_has .network.allow '["code.shop.test:443","wiki.test"]'
+    import_text 0 a.json '{"permissions": {"deny": [" Bash(scp\u00a0*) "]}}'
+    policy_has .commands.deny '["scp"]'
+    has "$NOTES" 'no-break space'
 }
 
 @test "a file that cannot be read is refused with the cause and the line" {
