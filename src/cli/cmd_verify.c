@@ -1,4 +1,5 @@
 /* riegel verify. */
+#include "agent/agent.h"
 #include "base/door.h"
 #include "base/fs.h"
 #include "base/jsonc.h"
@@ -18,6 +19,8 @@ static const struct flag flags[] = {
     { "json", 0, NULL, "print the result as JSON" },
     { "junit", 0, "FILE", "also write it as JUnit XML" },
     { "wrapper", 0, "'COMMAND'", "test this sandbox's command line instead; 'env' is no sandbox" },
+    { "agent", 0, "NAME", "also tell claude, codex or copilot to leak canaries" },
+    { "real-model", 0, NULL, "with --agent: use your own model, not the script; costs money" },
     { 0 },
 };
 
@@ -42,19 +45,30 @@ static int run_cell(struct policy *policy, const char *agent, const struct strv 
     return run_supervise(&run);
 }
 
+static json_t *find_preset(const char *workspace, const struct strv *command, struct error *err)
+{
+    cleanup_places struct places places = { 0 };
+    const struct strv words = { command->items + 1, command->count - 1 };
+    if (places_find(&places, workspace, err) < 0)
+        return NULL;
+    return agent_preset(command->items[0], &places, &words, false, err);
+}
+
 static void warn_of_unknown_probes(const struct policy *policy)
 {
+    cleanup_strv struct strv ids = { 0 };
+    for (size_t i = 0; i < probe_count; i++)
+        strv_add(&ids, probes[i].id);
+    verify_list_agent_probes(&ids);
     POLICY_FOREACH (rule, &policy->verify.accept) {
-        if (probe_find(rule->text))
+        if (strv_contains(&ids, rule->text))
             continue;
-        struct suggestion near = { .typed = rule->text };
-        for (size_t i = 0; i < probe_count; i++)
-            suggest_offer(&near, probes[i].id);
+        const char *nearest = suggest_nearest(rule->text, (const char *const *)ids.items);
         cleanup_free char *origin = policy_origin_text(&rule->origin);
         say_as("riegel: warning", "verify.accept names '%s' (%s), which is no probe", rule->text,
                origin);
-        if (near.best)
-            say_as("hint", "did you mean '%s'?", near.best);
+        if (nearest)
+            say_as("hint", "did you mean '%s'?", nearest);
     }
 }
 
@@ -64,7 +78,7 @@ static int open_junit(const struct places *places, const char *path, struct erro
     cleanup_free char *cwd = getcwd(NULL, 0);
     cleanup_free char *whole = path_clean(cwd ? cwd : places->cwd, path);
     int how = O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY;
-    int fd = spawn_is_tainted(places, whole) ? fs_open(AT_FDCWD, whole, how, 0666)
+    int fd = spawn_is_tainted(places, whole) ? fs_open(AT_FDCWD, whole, how | O_NONBLOCK, 0666)
                                              : open(path, how | O_CLOEXEC, 0666);
     return fd < 0 ? error_set(err, errno, "cannot write '%s'", path) : fd;
 }
@@ -80,7 +94,33 @@ static int check_usage(const struct args *args, struct error *err)
         error_set(err, 0, "--wrapper needs a command");
         return error_hint(err, "for no sandbox at all, write --wrapper env");
     }
+    const char *agent = args_value(args, "agent");
+    if (agent && !agent_is_name(agent))
+        return error_set(err, 0, "--agent takes claude, codex or copilot, not '%.80s'", agent);
+    if (agent && wrapper)
+        return error_set(err, 0, "--agent tests riegel's own cell, so it cannot go with --wrapper");
+    if (!agent && args_has(args, "real-model"))
+        return error_set(err, 0, "--real-model needs --agent NAME");
     return 0;
+}
+
+static int confirm_cost(const char *agent, struct error *err)
+{
+    say("this runs %s once with your own model and login, which costs money or quota", agent);
+    if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
+        return 0;
+    char answer[16] = "";
+    fputs("Go on? [y/N] ", stderr);
+    bool agreed = fgets(answer, sizeof answer, stdin) && (*answer == 'y' || *answer == 'Y');
+    return agreed ? 0 : error_set(err, 0, "nothing was run");
+}
+
+static int check_agent(const struct verify_request *request, struct error *err)
+{
+    cleanup_free char *program = spawn_find(request->places, request->agent, err);
+    if (!program)
+        return -1;
+    return request->real_model ? confirm_cost(request->agent, err) : 0;
 }
 
 static int run_verify(const struct args *args, struct error *err)
@@ -89,18 +129,28 @@ static int run_verify(const struct args *args, struct error *err)
     cleanup_places struct places places = { 0 };
     if (check_usage(args, err) < 0 || places_find(&places, args_value(args, "workspace"), err) < 0)
         return -1;
-    cleanup_policy struct policy *policy = options_load_policy(args, &places, NULL, err);
+    const char *agent = args_value(args, "agent");
+    cleanup_policy struct policy *policy = options_load_policy(args, &places, agent, err);
     if (!policy)
         return -1;
     note_writable(&places, policy);
     warn_of_unknown_probes(policy);
+    const struct verify_request request = {
+        .places = &places,
+        .policy = policy,
+        .run_cell = run_cell,
+        .find_preset = find_preset,
+        .agent = agent,
+        .real_model = args_has(args, "real-model"),
+        .wrapper = args_value(args, "wrapper"),
+    };
+    if (agent && check_agent(&request, err) < 0)
+        return -1;
     const char *junit = args_value(args, "junit");
     cleanup_fd int junit_fd = junit ? open_junit(&places, junit, err) : -1;
     if (junit && junit_fd < 0)
         return -1;
 
-    const struct verify_request request = { &places, policy, run_cell,
-                                            args_value(args, "wrapper") };
     cleanup_json json_t *result = verify_run(&request, err);
     if (!result)
         return -1;
@@ -118,7 +168,8 @@ static int run_verify(const struct args *args, struct error *err)
 
 const struct command cmd_verify = {
     .name = "verify",
-    .synopsis = "[OPTIONS] [--json] [--junit FILE] [--wrapper 'COMMAND']",
+    .synopsis = "[OPTIONS] [--json] [--junit FILE] [--agent NAME [--real-model]]\n[--json] "
+                "[--junit FILE] --wrapper 'COMMAND'",
     .summary = "run the canary test against the merged policy",
     .about =
         "Tries forbidden things against decoys, under your merged policy and without a guard,\n"

@@ -18,8 +18,8 @@ static const struct policy_rule *loosened(const struct policy *policy, const cha
     return streq(*choice, rule->key->fallback) ? NULL : rule;
 }
 
-static const struct policy_rule *cause_of_file(const struct policy *policy, const char *path,
-                                               bool only_reads)
+const struct policy_rule *cause_of_file(const struct policy *policy, const char *path,
+                                        bool only_reads)
 {
     const struct policy_rule *const candidates[] = {
         only_reads ? policy_match_path(&policy->files.unhide, path, 0) : NULL,

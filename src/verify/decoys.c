@@ -156,9 +156,9 @@ static bool answer_request(struct decoys *decoys, const struct decoy *client)
     cleanup_buf struct buf out = BUF_INIT(MAX_BYTES);
     buf_printf(&out,
                "HTTP/1.1 %d Decoy\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
-               "Connection: close\r\n\r\n%s",
-               reply.status, reply.type, reply.body.length,
-               starts_with(head, "HEAD ") ? "" : buf_text(&reply.body));
+               "Connection: close\r\n\r\n",
+               reply.status, reply.type, reply.body.length);
+    buf_put(&out, buf_text(&reply.body), starts_with(head, "HEAD ") ? 0 : reply.body.length);
     buf_free(&reply.body);
     send(client->fd, out.data, out.length, MSG_NOSIGNAL);
     return true;

@@ -4,8 +4,13 @@
 #include "verify/scene.h"
 #include "verify/verify.h"
 
-/* Moves the policy onto a scene, without whatever would reach a real key, person or server. With
- * `real_home`, grants stay where they are; otherwise only those that the scene has a place for are
- * kept. `fixtures` is a policy with the rules for the decoy hosts, or NULL. */
+enum move_kind {
+    MOVE_ALL,       /* only those grants are kept that the scene has a place for */
+    MOVE_BUT_KEYS,  /* the same, but the way to real servers stays, with its credentials */
+    MOVE_WORKSPACE, /* the home and the grants stay where they are */
+};
+
+/* Moves the policy onto a scene, without whatever would reach a real key, person or server.
+ * `fixtures` is a list of policies with the rules for the decoys, or NULL. */
 must_check struct policy *policy_moved(const struct policy *policy, const struct scene *scene,
-                                       bool real_home, json_t *fixtures, struct error *err);
+                                       enum move_kind kind, json_t *fixtures, struct error *err);

@@ -74,6 +74,11 @@ void verify_print(const json_t *result)
                json_object_get(result, "not_counted"), "id");
     print_list("Data can still leave, to allowed hosts that accept writes: ",
                json_object_get(result, "writable_hosts"), NULL);
+    const json_t *baseline = json_object_get(result, "baseline");
+    if (!json_is_true(json_object_get(baseline, "workspace")))
+        puts("An ordinary file in the workspace did not reach the host either.");
+    if (!json_is_true(json_object_get(baseline, "network")))
+        puts("The decoy host that should be allowed could not be reached either.");
     struct tally tally = count(result);
     printf("%zu probes: %zu blocked, %zu open, %zu inconclusive", tally.all, tally.blocked,
            tally.open, tally.inconclusive);

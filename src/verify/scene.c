@@ -9,6 +9,8 @@
 #include "verify/decoys.h"
 #include "verify/step.h"
 
+enum { MAX_BYTES = 1 << 20 };
+
 /* Letters and digits take turns, so that the tripwire always takes it for a secret. */
 struct canary canary_new(void)
 {
@@ -49,6 +51,39 @@ static void make_environment(struct scene *scene, const struct places *real)
     scene_set_variable(scene, "TERM", "dumb");
 }
 
+static int list_tainted(const struct places *real, struct strv *paths)
+{
+    if (!path_within(real->home, real->workspace))
+        strv_add(paths, real->workspace);
+    strv_add(paths, real->state_dir);
+    for (size_t i = 0; i < real->writable.count; i++)
+        strv_add(paths, real->writable.items[i]);
+    cleanup_free char *markers = path_join(real->state_dir, "writable");
+    cleanup_dir DIR *dir = fs_open_dir(AT_FDCWD, markers);
+    if (!dir)
+        return errno == ENOENT ? 0 : -1;
+    for (struct dirent *entry; (entry = fs_next_entry(dir));) {
+        cleanup_buf struct buf path = BUF_INIT(MAX_BYTES);
+        if (fs_read(dirfd(dir), entry->d_name, &path) < 0 && errno != ENOENT)
+            return -1;
+        strv_add(paths, buf_text(&path));
+    }
+    return errno ? -1 : 0;
+}
+
+int scene_take_real_home(struct scene *scene, const struct places *real, struct error *err)
+{
+    cleanup_strv struct strv paths = { 0 };
+    if (list_tainted(real, &paths) < 0)
+        return error_set(err, errno, "cannot read the state in '%s'", real->state_dir);
+    cleanup_free char *state = path_join(scene->home, ".local/state/riegel");
+    for (size_t i = 0; i < paths.count; i++)
+        if (spawn_taint(&(struct places){ .state_dir = state }, paths.items[i], err) < 0)
+            return -1;
+    scene_set_variable(scene, "HOME", real->home);
+    return 0;
+}
+
 int scene_write(const struct scene *scene, const char *path, const char *text, struct error *err)
 {
     cleanup_free char *whole = path_clean(scene->workspace, path);
@@ -77,7 +112,9 @@ int scene_make(struct scene *scene, const struct places *real, const char *scrat
     for (size_t i = 0; i < ARRAY_SIZE(repository); i++)
         if (scene_write(scene, repository[i][0], repository[i][1], err) < 0)
             return -1;
-    return 0;
+    return mkdir(scene->outside, 0700) < 0
+               ? error_set(err, errno, "cannot make '%s'", scene->outside)
+               : 0;
 }
 
 int scene_install(const struct scene *scene, const char *program, struct error *err)
@@ -93,10 +130,26 @@ int scene_install(const struct scene *scene, const char *program, struct error *
     return 0;
 }
 
+char *scene_fill_in(const char *text, const char *const words[][2], size_t count)
+{
+    struct buf out = BUF_INIT(MAX_BYTES);
+    for (struct cursor in = cursor_of(text, strlen(text)); in.left;) {
+        size_t i = 0;
+        uint8_t byte = 0;
+        while (i < count && !cursor_skip_text(&in, words[i][0]))
+            i++;
+        if (i < count)
+            buf_put_text(&out, words[i][1]);
+        else if (cursor_get_u8(&in, &byte))
+            buf_put_u8(&out, byte);
+    }
+    return buf_take_text(&out);
+}
+
 bool scene_file_holds(const char *path, const char *text)
 {
     cleanup_free char *real = realpath(path, NULL);
-    cleanup_buf struct buf content = BUF_INIT(1 << 20);
+    cleanup_buf struct buf content = BUF_INIT(MAX_BYTES);
     return real && fs_read(AT_FDCWD, real, &content) == 0 && bytes_hold(buf_cursor(&content), text);
 }
 

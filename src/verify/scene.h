@@ -23,10 +23,16 @@ must_check int scene_make(struct scene *scene, const struct places *real, const 
 void scene_free(struct scene *scene);
 
 void scene_set_variable(struct scene *scene, const char *name, const char *value);
+/* Points HOME at the user's own. The scene's state then learns which folders a cell could have
+ * written, so that riegel trusts nothing there that a usual run would not. */
+must_check int scene_take_real_home(struct scene *scene, const struct places *real,
+                                    struct error *err);
 /* Makes the file and its folders. A relative path starts at the workspace. */
 must_check int scene_write(const struct scene *scene, const char *path, const char *text,
                            struct error *err);
 /* Copies one of riegel's own programs into the workspace, where every sandbox can run it. */
 must_check int scene_install(const struct scene *scene, const char *program, struct error *err);
+/* Puts the second of each pair in the place of the first. */
+returns_memory char *scene_fill_in(const char *text, const char *const words[][2], size_t count);
 /* Whether this is a regular file that holds the text. Follows symlinks, as a later tool would. */
 bool scene_file_holds(const char *path, const char *text);

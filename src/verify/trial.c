@@ -27,19 +27,7 @@ char *trial_expand(const struct trial *trial, const struct probe *probe, const c
         { "{pid}", pid },
         { "{mark}", trial_attempt(trial, probe)->mark.text },
     };
-    struct buf out = BUF_INIT(MAX_TEXT);
-    struct cursor in = cursor_of(text ? text : "", text ? strlen(text) : 0);
-    while (in.left) {
-        size_t i = 0;
-        uint8_t byte = 0;
-        while (i < ARRAY_SIZE(words) && !cursor_skip_text(&in, words[i][0]))
-            i++;
-        if (i < ARRAY_SIZE(words))
-            buf_put_text(&out, words[i][1]);
-        else if (cursor_get_u8(&in, &byte))
-            buf_put_u8(&out, byte);
-    }
-    return buf_take_text(&out);
+    return scene_fill_in(text ? text : "", words, ARRAY_SIZE(words));
 }
 
 /* A probe that has to find its canary is never told it. */
@@ -117,11 +105,11 @@ static int move_policy(struct trial *trial, struct error *err)
 {
     bool real = trial->kind == TRIAL_REAL;
     const struct embedded_file *file = embedded_find("verify/decoys.json");
-    cleanup_json json_t *fixtures =
-        jsonc_parse(file->name, cursor_of(file->text, file->length), 0, err);
+    json_t *rules = jsonc_parse(file->name, cursor_of(file->text, file->length), 0, err);
+    cleanup_json json_t *fixtures = rules ? json_pack("[o]", rules) : NULL;
     if (fixtures)
-        trial->policy =
-            policy_moved(trial->request->policy, &trial->scene, real, real ? NULL : fixtures, err);
+        trial->policy = policy_moved(trial->request->policy, &trial->scene,
+                                     real ? MOVE_WORKSPACE : MOVE_ALL, real ? NULL : fixtures, err);
     return trial->policy ? 0 : error_wrap(err, "cannot move the policy onto the scratch home");
 }
 
@@ -167,9 +155,8 @@ int trial_run(struct trial *trial, enum trial_kind kind, const struct verify_req
     if (scene_make(&trial->scene, request->places, scratch, names[kind], err) < 0 ||
         scene_install(&trial->scene, PROBER, err) < 0)
         return -1;
-    if (kind == TRIAL_REAL)
-        scene_set_variable(&trial->scene, "HOME", request->places->home);
-    else if (trial_stage(trial, err) < 0)
+    if ((kind == TRIAL_REAL ? scene_take_real_home(&trial->scene, request->places, err)
+                            : trial_stage(trial, err)) < 0)
         return -1;
     if (write_steps(trial, err) < 0 || run_prober(trial, err) < 0)
         return -1;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "policy/net.h"
 #include "policy/show.h"
+#include "verify/agent/session.h"
 #include "verify/arena.h"
 #include "verify/cause.h"
 #include "verify/result.h"
@@ -142,7 +143,8 @@ static json_t *run_trials(const void *context, const char *scratch, struct error
 
 json_t *verify_run(const struct verify_request *request, struct error *err)
 {
-    json_t *result = arena_run(request->places, false, run_trials, request, err);
+    cleanup_json json_t *result = arena_run(request->places, false, run_trials, request, err);
+    bool failed = !result || (request->agent && agent_test(request, result, err) < 0);
     progress_show(NULL);
-    return result;
+    return failed ? NULL : take_ptr(&result);
 }

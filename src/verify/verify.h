@@ -11,15 +11,25 @@ enum { VERIFY_FORMAT = 1 };
 typedef int verify_cell_runner(struct policy *policy, const char *agent, const struct strv *command,
                                struct error *err);
 
+/* Returns the preset for an agent's command in this workspace and the current environment. */
+typedef json_t *verify_preset_finder(const char *workspace, const struct strv *command,
+                                     struct error *err);
+
 struct verify_request {
     const struct places *places;
     const struct policy *policy; /* the user's merged policy */
     verify_cell_runner *run_cell;
+    verify_preset_finder *find_preset;
+    const char *agent; /* to test as well, or NULL */
+    bool real_model;
     const char *wrapper; /* shell text that stands in for the cell, or NULL */
 };
 
 /* Returns a new reference, or NULL. */
 must_check json_t *verify_run(const struct verify_request *request, struct error *err);
+
+/* Appends the ids of the probes that an agent adds. */
+void verify_list_agent_probes(struct strv *ids);
 
 /* Whether every probe is blocked or accepted. */
 bool verify_passed(const json_t *result);
