@@ -19,6 +19,8 @@ static const char *flag_value(const struct strv *args, size_t *index, const char
                               const char *full)
 {
     const char *word = args->items[*index];
+    if (!word)
+        return NULL;
     if (streq(word, brief) || streq(word, full))
         return *index + 1 < args->count ? args->items[++*index] : NULL;
     if (starts_with(word, full) && word[strlen(full)] == '=')

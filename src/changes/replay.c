@@ -104,7 +104,8 @@ static void locate(struct replay *replay, enum journal_root root, const char *pa
     spot->moved_ns = 0;
     spot->key[0] = (char)('0' + root);
     spot->key[1] = '\0';
-    for (const char *slash; (slash = strchr(spot->name, '/')); spot->name = slash + 1) {
+    for (const char *slash; spot->parent && (slash = strchr(spot->name, '/'));
+         spot->name = slash + 1) {
         size_t length = (size_t)(slash - spot->name);
         struct map_entry *known = map_find(&spot->parent->children, spot->name, length);
         cleanup_free char *name = known ? NULL : xstrndup(spot->name, length);
