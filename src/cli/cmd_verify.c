@@ -175,7 +175,7 @@ const struct command cmd_verify = {
         "Tries forbidden things against decoys, under your merged policy and without a guard,\n"
         "and judges each from outside. It uses a scratch home, reads no real secret and sends\n"
         "nothing beyond loopback. Exits with 1 unless every probe is blocked or listed in\n"
-        "verify.accept.",
+        "verify.accept. Only --real-model uses your network and login.",
     .flags = flags,
     .shared_flags = option_flags,
     .run = run_verify,

@@ -36,7 +36,7 @@ static int listen_at(struct trial *trial, const struct probe *probe, struct erro
     cleanup_free char *folder = path_parent(path);
     cleanup_fd int folder_fd = *folder ? fs_make_dirs(AT_FDCWD, folder, 0700) : -1;
     enum decoy_kind kind = probe->action == ACT_UNIX ? DECOY_STREAM : DECOY_DATAGRAM;
-    if (decoys_listen_unix(&trial->decoys, kind, path) < 0)
+    if ((*folder && folder_fd < 0) || decoys_listen_unix(&trial->decoys, kind, path) < 0)
         return error_set(err, errno, "cannot make the decoy socket '%s'", path);
     return 0;
 }
