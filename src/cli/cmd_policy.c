@@ -231,7 +231,8 @@ static const struct action *find_action(const struct strv *words, struct error *
     if (nearest.best)
         error_set(err, 0, "unknown action '%s'; did you mean '%s'?", nearest.typed, nearest.best);
     else
-        error_set(err, 0, "expected show, check, trust, add, remove, keys, schema, import or export");
+        error_set(err, 0,
+                  "expected show, check, trust, add, remove, keys, schema, import or export");
     error_hint(err, "see 'riegel policy --help'");
     return NULL;
 }
