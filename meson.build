@@ -9,7 +9,6 @@ project(
 )
 
 cc = meson.get_compiler('c')
-fs = import('fs')
 
 add_project_arguments(
   '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
@@ -50,76 +49,74 @@ libraries = [
   dependency('libevent_openssl'), dependency('openssl', version: '>= 3'),
   dependency('libnghttp2'), dependency('zlib'), dependency('libzstd'), dependency('threads'),
 ]
-sources = find_program('build-aux/sources')
 
-# Seccomp filters are compiled here, not at launch: src/DIR/NAME_gen.c prints NAME_bpf.h.
-generated = []
-foreach source : ['src/cell/filter_gen.c', 'src/gateway/sandbox_gen.c']
-  if fs.exists(source)
-    name = fs.stem(source).split('_gen')[0]
-    generator = executable(
-      name + '-gen', source, include_directories: includes, native: true,
-      c_args: '-D_GNU_SOURCE',
-      dependencies: dependency('libseccomp', native: true),
-    )
-    generated += custom_target(output: name + '_bpf.h', command: generator, capture: true)
-  endif
+sources = []
+foreach folder : [
+  'agent', 'approver', 'base', 'cell', 'changes', 'cli', 'credential', 'gateway', 'git', 'init',
+  'mcp', 'policy', 'preset', 'record', 'report', 'run', 'steer', 'trap', 'vendor', 'verify',
+  'workspace',
+]
+  subdir('src' / folder)
 endforeach
+subdir('presets')
 embedded = custom_target(
-  output: 'embedded.c', capture: true,
-  command: [find_program('build-aux/embed'), files(
-    run_command(sources, 'presets/*.*', 'presets/*/*.*', check: true).stdout().split())],
+  output: 'embedded.c', capture: true, command: [find_program('build-aux/embed'), presets],
 )
+
+# Seccomp filters are compiled here, not at launch.
+generated = []
+foreach name, source : {'filter': 'src/cell/filter_gen.c', 'sandbox': 'src/gateway/sandbox_gen.c'}
+  generator = executable(
+    name + '-gen', source, include_directories: includes, native: true, c_args: '-D_GNU_SOURCE',
+    dependencies: dependency('libseccomp', native: true),
+  )
+  generated += custom_target(output: name + '_bpf.h', command: generator, capture: true)
+endforeach
 
 # One archive: each program takes from it, and links against, only what it uses.
 core = declare_dependency(
   link_with: static_library(
-    'riegel', embedded, generated,
-    run_command(sources, 'src/*/*.c', 'src/*/*/*.c', check: true).stdout().split(),
+    'riegel', embedded, generated, sources,
     include_directories: includes, dependencies: libraries, pic: true,
   ),
   include_directories: includes, dependencies: libraries,
 )
 
-programs = [executable(
-  'riegel', 'src/cli/main.c',
-  run_command(sources, 'src/cli/cmd_verify.c', 'src/cli/cmd_init.c', 'src/cli/cmd_checkup.c', check: true).stdout().split(),
-  dependencies: core, install: true,
-)]
-foreach name, main : {
-  'riegel-cell': ['src/init/main.c'],
-  'riegel-gateway': ['src/gateway/main.c'],
-  'riegel-approver': ['src/approver/main.c'],
-  'riegel-probe': ['src/verify/prober/main.c'],
+# All are made in this folder: riegel looks for its parts beside itself before it is installed.
+programs = [executable('riegel', 'src/cli/main.c', dependencies: core, install: true)]
+foreach name, folder : {
+  'riegel-cell': 'init',
+  'riegel-gateway': 'gateway',
+  'riegel-approver': 'approver',
+  'riegel-probe': 'verify/prober',
 }
-  if fs.exists(main[0])
-    programs += executable(name, main, dependencies: core, install: true, install_dir: libexecdir)
-  endif
+  programs += executable(
+    name, 'src' / folder / 'main.c', dependencies: core, install: true, install_dir: libexecdir,
+  )
 endforeach
-if fs.exists('src/preload/meson.build')
-  subdir('src/preload')
-endif
-
 subdir('src/toml')
 programs += executable('riegel-toml', kwargs: toml_program, install: true, install_dir: libexecdir)
+subdir('src/preload')
+alias_target('programs', programs, preload)
 
-alias_target('programs', programs)
-
+subdir('tests')
 if get_option('tests')
-  foreach source : run_command(sources, 'tests/unit/*.c', check: true).stdout().split()
+  foreach name : unit_tests
     executable(
-      'unit-' + fs.stem(source), source, generated, dependencies: [core, dependency('cmocka')],
-      c_args: '-Wno-conversion',
+      'unit-' + name, 'tests/unit' / name + '.c', generated,
+      dependencies: [core, dependency('cmocka')], c_args: '-Wno-conversion',
     )
   endforeach
-  foreach source : run_command(sources, 'tests/tools/*.c', check: true).stdout().split()
-    executable('tool-' + fs.stem(source), source, dependencies: core, c_args: '-Wno-conversion')
+  foreach name : test_tools
+    executable(
+      'tool-' + name, 'tests/tools' / name + '.c', dependencies: core, c_args: '-Wno-conversion',
+    )
   endforeach
 endif
 if get_option('fuzz')
-  foreach source : run_command(sources, 'tests/fuzz/*.c', check: true).stdout().split()
+  foreach name : fuzz_targets
     executable(
-      'fuzz-' + fs.stem(source), source, dependencies: core,
+      'fuzz-' + name, 'tests/fuzz' / name + '.c', dependencies: core,
       c_args: ['-Wno-conversion', '-Wno-missing-prototypes'], link_args: '-fsanitize=fuzzer',
     )
   endforeach

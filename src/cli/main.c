@@ -11,9 +11,8 @@
 
 extern const struct command cmd_run, cmd_runs, cmd_show, cmd_log, cmd_diff, cmd_undo, cmd_apply,
     cmd_discard, cmd_approve, cmd_grant, cmd_stop, cmd_gc, cmd_home, cmd_explain, cmd_policy,
-    cmd_shim, cmd_doctor, cmd_report, cmd_why, cmd_ask, cmd_hook, cmd_mcp, cmd_agent;
-#define LATER __attribute__((weak))
-extern const struct command cmd_init LATER, cmd_checkup LATER, cmd_verify LATER;
+    cmd_shim, cmd_doctor, cmd_report, cmd_why, cmd_ask, cmd_hook, cmd_mcp, cmd_agent, cmd_init,
+    cmd_checkup, cmd_verify;
 extern const struct command stand_in_open, stand_in_gpg, stand_in_ssh_keygen;
 
 static const struct command *const commands[] = {
@@ -31,15 +30,14 @@ static void print_overview(FILE *out)
           "Commands:\n",
           out);
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-        if (commands[i])
-            fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nEvery command has --help; 'riegel run --help' lists the OPTIONS.\n", out);
 }
 
 static const struct command *find_command(const char *name)
 {
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-        if (commands[i] && streq(commands[i]->name, name))
+        if (streq(commands[i]->name, name))
             return commands[i];
     return NULL;
 }
@@ -90,8 +88,7 @@ static int refuse_unknown(const char *word)
 {
     struct suggestion near = { .typed = word };
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-        if (commands[i])
-            suggest_offer(&near, commands[i]->name);
+        suggest_offer(&near, commands[i]->name);
     suggest_offer(&near, "claude");
     suggest_offer(&near, "codex");
     suggest_offer(&near, "copilot");

@@ -1,0 +1,3 @@
+sources += files(
+  'https.c', 'judge.c',
+)

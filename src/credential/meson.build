@@ -1,0 +1,3 @@
+sources += files(
+  'aws.c', 'disguise.c', 'source.c', 'values.c',
+)

@@ -1,0 +1,3 @@
+sources += files(
+  'config.c', 'gate.c', 'index.c', 'layout.c',
+)

@@ -1,0 +1,3 @@
+sources += files(
+  'command.c', 'session.c',
+)

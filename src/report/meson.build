@@ -1,0 +1,3 @@
+sources += files(
+  'activity.c', 'html.c', 'report.c', 'report_policy.c',
+)

@@ -1,0 +1,3 @@
+sources += files(
+  'caller.c', 'resolve.c', 'trap.c',
+)

@@ -1,0 +1,14 @@
+unit_tests = [
+  'agent', 'ask', 'base', 'changes', 'escapes', 'filter', 'gateway', 'git_gate', 'handover',
+  'inspect_messages', 'inspect_secrets', 'mcp', 'names', 'policy_layers', 'policy_net',
+  'policy_paths', 'policy_text', 'record', 'steer', 'toml', 'vendor',
+]
+test_tools = [
+  'file_ops', 'git_read', 'policy-scale', 'race', 'shell-commands',
+]
+fuzz_targets = [
+  'agent_settings', 'ask', 'client_hello', 'compressed_body', 'credential_text', 'dns', 'dotenv',
+  'escapes', 'event_stream', 'gateway', 'git_gate', 'git_index', 'git_push', 'graphql', 'handover',
+  'hook', 'http1', 'journal', 'key_header', 'mcp', 'model_request', 'names', 'packed-refs', 'pem',
+  'policy', 'policy_edit', 'policy_pattern', 'policy_url', 'secret_matcher', 'shell', 'websocket',
+]
