@@ -63,7 +63,8 @@ int fit_github_pr(struct draft *draft, struct error *err)
     remote_read(draft->request->places, &now);
     cleanup_free char *copy = xstrdup(known.name ? known.name : "");
     char *repository = copy;
-    const char *host = strsep(&repository, "/");
+    strsep(&repository, "/");
+    const char *host = copy;
     const char *own_host = draft_getenv(draft, "GH_HOST");
     host = streq(host, "ssh.github.com") ? "github.com" : host;
     bool hosted = streq(host, "github.com");
