@@ -8,11 +8,10 @@
 
 /* Commands that fetch the server before they run it. */
 static const struct launcher {
-    const char *program, *preset, *host;
+    const char *program, *preset;
 } launchers[] = {
-    { "npx", "npm", "npm.example" },  { "pnpx", "npm", "npm.example" },
-    { "bunx", "npm", "npm.example" }, { "pnpm", "npm", "npm.example" },
-    { "uvx", "pypi", "pypi.example" },           { "pipx", "pypi", "pypi.example" },
+    { "npx", "npm" },  { "pnpx", "npm" }, { "bunx", "npm" },
+    { "pnpm", "npm" }, { "uvx", "pypi" }, { "pipx", "pypi" },
 };
 
 static void grant_http_server(struct setup *setup, const char *name, json_t *server)
@@ -54,7 +53,7 @@ static bool has_registry(const struct policy *policy, const struct launcher *lau
     POLICY_FOREACH (preset, &policy->presets)
         if (streq(preset->text, launcher->preset))
             return true;
-    return policy_check_host(policy, launcher->host, 443).decision == POLICY_ALLOW;
+    return false;
 }
 
 static void check_command(struct setup *setup, const char *what, const char *command)

@@ -136,11 +136,12 @@ char *init_policy_text(const struct init_facts *facts)
 char *init_managed_text(const struct init_facts *facts)
 {
     struct sheet sheet = new_sheet();
-    set(&sheet, "presets",
-        with_registries(json_pack("[ssss]", "team", "claude", "codex", "copilot"), facts),
+    set(&sheet, "presets", json_pack("[ssss]", "team", "claude", "codex", "copilot"),
         "Keep only the agents that your team uses.");
     set_safeguards(&sheet, facts);
-    set(&sheet, "network.allow", json_array(), "Your own registries and model gateways go here.");
+    set(&sheet, "network.allow", json_array(),
+        "Registries and model gateways go here; 'riegel policy show --preset npm' prints the rules "
+        "for one.");
     set(&sheet, "lock", json_pack("[ss]", "network", "model"),
         "Users and projects can then add no host, port or provider-side tool.");
     return finish(&sheet, "For /etc/riegel/policy.json, owned and writable by root only.");

@@ -1,4 +1,5 @@
 /* Fits the cargo preset to ~/.cargo/config.toml. */
+#include "base/fs.h"
 #include "base/text.h"
 #include "base/toml.h"
 #include "preset/draft.h"
@@ -63,7 +64,8 @@ static bool add_index(struct draft *draft, const char *table, const char *name, 
     return true;
 }
 
-/* The token for crates.example is only good for publishing, so it stays outside altogether. */
+/* The token for the default registry is only good for publishing, so it stays outside altogether.
+ */
 static void add_named_registries(struct draft *draft, json_t *config)
 {
     json_t *registries = json_object_get(config, "registries");
@@ -85,6 +87,33 @@ static void add_named_registries(struct draft *draft, json_t *config)
     }
 }
 
+/* Cargo cannot print its default. But it keeps each index that it has used in a folder named
+ * HOST-HASH, with a file that says where the downloads are. */
+static void add_used_registries(struct draft *draft)
+{
+    cleanup_free char *home = draft_path(draft, "CARGO_HOME", ".cargo");
+    cleanup_free char *indexes = xasprintf("%s/registry/index", home);
+    cleanup_dir DIR *dir = opendir(indexes);
+    bool found = false;
+    for (const struct dirent *entry; dir && (entry = fs_next_entry(dir));) {
+        cleanup_free char *path = xasprintf("%s/%s/config.json", indexes, entry->d_name);
+        cleanup_free char *text = draft_read(draft, path);
+        cleanup_json json_t *config = text ? json_loads(text, 0, NULL) : NULL;
+        const char *downloads = json_string_value(json_object_get(config, "dl"));
+        const char *dash = strrchr(entry->d_name, '-');
+        if (!downloads || !dash)
+            continue;
+        cleanup_free char *index =
+            xasprintf("https://%.*s", (int)(dash - entry->d_name), entry->d_name);
+        cleanup_free char *before_markers = xstrndup(downloads, strcspn(downloads, "{"));
+        draft_allow_url(draft, index);
+        draft_allow_url(draft, before_markers);
+        found = true;
+    }
+    if (!found)
+        draft_warn_unknown(draft, "run 'cargo fetch' once outside a cell (cargo 1.70 or later)");
+}
+
 int fit_cargo(struct draft *draft, struct error *err)
 {
     (void)err;
@@ -101,6 +130,6 @@ int fit_cargo(struct draft *draft, struct error *err)
     if (replaced)
         draft_supply(draft, CONFIG, "[source.crates-io]\nreplace-with = \"%s\"\n", name);
     else
-        draft_allow_standard(draft);
+        add_used_registries(draft);
     return 0;
 }

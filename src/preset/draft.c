@@ -35,6 +35,20 @@ void draft_allow_standard(struct draft *draft)
     json_array_extend(draft_object(draft, "network.allow"), draft->standard);
 }
 
+void draft_allow_url(struct draft *draft, const char *text)
+{
+    cleanup_registry struct registry registry = { 0 };
+    (void)!draft_add_registry(draft, text, &registry); /* it has warned */
+}
+
+void draft_warn_unknown(const struct draft *draft, const char *remedy)
+{
+    draft_warn(draft, "its registry is unknown; %s",
+               draft->request->defaults_only
+                   ? "under a lock, the managed policy must name its hosts"
+                   : remedy);
+}
+
 void draft_setenv(struct draft *draft, const char *name, const char *value)
 {
     json_object_set_new(draft_object(draft, "env.set"), name, json_string(value));
@@ -99,14 +113,9 @@ bool draft_add_registry(struct draft *draft, const char *text, struct registry *
     registry->plain =
         xasprintf("%s://%s%.*s", url->scheme, shows_port ? registry->authority : url->host,
                   (int)strlen(url->path) - ends_with(url->path, "/"), url->path);
-    const json_t *usual = json_object_get(json_array_get(draft->standard, 0), "host");
-    registry->is_standard = streq(url->host, json_string_value(usual)) && url->port == 443;
     /* A company's registry is usually on its own network, and the user chose it. */
-    if (registry->is_standard)
-        draft_allow_standard(draft);
-    else
-        draft_allow(draft, json_pack("{ss ss sb}", "host", registry->authority, "methods", "read",
-                                     "private", true));
+    draft_allow(draft, json_pack("{ss ss sb}", "host", registry->authority, "methods", "read",
+                                 "private", true));
     return true;
 }
 
@@ -148,9 +157,8 @@ void draft_add_netrc_login(struct draft *draft, const struct registry *registry)
 {
     const char *user = registry->user;
     const char *password = registry->password;
-    /* What ~/.netrc holds for a public registry is there to publish with. */
     cleanup_free char *path = draft_path(draft, "NETRC", ".netrc");
-    cleanup_free char *netrc = user || registry->is_standard ? NULL : draft_read(draft, path);
+    cleanup_free char *netrc = user ? NULL : draft_read(draft, path);
     if (netrc)
         find_in_netrc(netrc, registry->url.host, &user, &password);
     if (!user || !*user || strpbrk(user, " \t\r\n"))

@@ -29,7 +29,7 @@ returns_memory char *draft_path(const struct draft *draft, const char *variable,
 /* A settings file of the user's. NULL if it is missing, or if a cell could have written it. */
 must_check char *draft_read(struct draft *draft, const char *path);
 /* What a tool prints, run in "/" with only HOME, PATH and the variables in `extra`, which
- * ends with NULL. NULL or empty if it fails. The answer is kept until the tool or its settings
+ * ends with NULL. NULL if it cannot be asked. The answer is kept until the tool or its settings
  * change. */
 must_check char *draft_ask_tool(struct draft *draft, const char *const *argv,
                                 const char *const *extra);
@@ -49,7 +49,6 @@ struct registry {
     char *authority;       /* host:port */
     char *plain;           /* the URL without user, password, query and final slash */
     char *user, *password; /* from the URL, or NULL */
-    bool is_standard;      /* its host is the one that the preset's file starts with */
 };
 
 #define cleanup_registry cleanup(registry_free)
@@ -58,7 +57,11 @@ void registry_free(struct registry *registry);
 /* Reads an http or https URL, and allows reading from its host. Warns about any other text. */
 must_check bool draft_add_registry(struct draft *draft, const char *text,
                                    struct registry *registry);
+void draft_allow_url(struct draft *draft, const char *text);
+/* Adds the rules of the preset's file, which go with the tool's default registry. */
 void draft_allow_standard(struct draft *draft);
+/* Neither the settings nor the tool named a registry. */
+void draft_warn_unknown(const struct draft *draft, const char *remedy);
 /* Adds a credential for the registry's host, under `name` or, if that is NULL or taken, one of its
  * own. Returns the name. */
 returns_memory char *draft_add_token(struct draft *draft, const struct registry *registry,

@@ -53,20 +53,25 @@ int fit_go(struct draft *draft, struct error *err)
     draft_read_settings(draft, own && *own == '/' ? own : usual, settings);
 
     const char *proxies = go_setting(draft, settings, "GOPROXY");
+    const char *sums = go_setting(draft, settings, "GOSUMDB");
     cleanup_free char *answer =
-        proxies ? NULL
-                : draft_ask_tool(draft, (const char *const[]){ "go", "env", "GOPROXY", NULL },
-                                 (const char *const[]){ "GOTOOLCHAIN=local", "GOENV=off",
-                                                        "GOCACHE=off", NULL });
-    if (answer && *answer && *answer != '\n')
-        proxies = strsep(&(char *){ answer }, "\n");
+        proxies && sums
+            ? NULL
+            : draft_ask_tool(
+                  draft, (const char *const[]){ "go", "env", "GOPROXY", "GOSUMDB", NULL },
+                  (const char *const[]){ "GOTOOLCHAIN=local", "GOENV=off", "GOCACHE=off", NULL });
+    cleanup_strv struct strv defaults = { 0 };
+    strv_split(&defaults, answer ? answer : "", '\n');
+    if (!proxies && *defaults.items[0]) {
+        proxies = defaults.items[0];
+        draft_allow_standard(draft);
+    }
     if (proxies)
         add_proxies(draft, proxies);
     else
-        draft_allow_standard(draft);
-
-    const char *sums = go_setting(draft, settings, "GOSUMDB");
-    add_checksum_database(draft, sums ? sums : "sum.go.example");
+        draft_warn_unknown(draft, "install go, or set GOPROXY");
+    if (sums || (defaults.count > 1 && *defaults.items[1]))
+        add_checksum_database(draft, sums ? sums : defaults.items[1]);
     static const char *const carried[] = { "GOSUMDB", "GOPRIVATE", "GONOPROXY", "GONOSUMDB" };
     for (size_t i = 0; i < ARRAY_SIZE(carried); i++) {
         const char *value = go_setting(draft, settings, carried[i]);

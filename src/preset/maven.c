@@ -90,6 +90,22 @@ static bool covers_central(const char *mirror_of)
            (strstr(mirror_of, "central") || *mirror_of == '*' || strstr(mirror_of, "external:*"));
 }
 
+/* Offline, and asked for a plugin that does not exist, Maven names the repository it would try. */
+static void add_central(struct draft *draft)
+{
+    static const char lead[] = "Cannot access central (";
+    const char *java = draft_getenv(draft, "JAVA_HOME");
+    cleanup_free char *java_home = xasprintf("JAVA_HOME=%s", java ? java : "");
+    cleanup_free char *answer = draft_ask_tool(
+        draft, (const char *const[]){ "mvn", "-o", "-B", "-q", "none:none:0:none", NULL },
+        (const char *const[]){ java_home, NULL });
+    char *found = answer ? strstr(answer, lead) : NULL;
+    if (found)
+        draft_allow_url(draft, strsep(&(char *){ found + strlen(lead) }, ")"));
+    else
+        draft_warn_unknown(draft, "install Maven, or name a mirror in ~/.m2/settings.xml");
+}
+
 int fit_maven(struct draft *draft, struct error *err)
 {
     (void)err;
@@ -120,6 +136,6 @@ int fit_maven(struct draft *draft, struct error *err)
                      "<settings>\n<mirrors>\n%s</mirrors>\n<servers>\n%s</servers>\n</settings>\n",
                      buf_text(&mirrors), buf_text(&servers));
     if (!central_replaced)
-        draft_allow_standard(draft);
+        add_central(draft);
     return 0;
 }

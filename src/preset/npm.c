@@ -81,15 +81,11 @@ static void add_registry(struct draft *draft, const json_t *settings, const char
     if (!draft_add_registry(draft, text, &registry))
         return;
     cleanup_free char *place = xstrdup(strstr(registry.plain, "//"));
-    if (!registry.is_standard) {
-        cleanup_free char *audit = xasprintf("%s/-/npm/v1/security/**", strchrnul(place + 2, '/'));
-        draft_allow(draft, json_pack("{ss s[s] s[s] sb}", "host", registry.authority, "methods",
-                                     "POST", "paths", audit, "private", true));
-    }
-    if (!registry.is_standard || !streq(key, "registry")) {
-        draft_supply(draft, NPMRC, "%s=%s/\n", key, registry.plain);
-        draft_setenv(draft, "NPM_CONFIG_GLOBALCONFIG", NPMRC);
-    }
+    cleanup_free char *audit = xasprintf("%s/-/npm/v1/security/**", strchrnul(place + 2, '/'));
+    draft_allow(draft, json_pack("{ss s[s] s[s] sb}", "host", registry.authority, "methods", "POST",
+                                 "paths", audit, "private", true));
+    draft_supply(draft, NPMRC, "%s=%s/\n", key, registry.plain);
+    draft_setenv(draft, "NPM_CONFIG_GLOBALCONFIG", NPMRC);
     while (!add_login_at(draft, settings, &registry, place) && strchr(place + 2, '/'))
         *strrchr(place, '/') = '\0';
 }
@@ -125,7 +121,10 @@ int fit_npm(struct draft *draft, struct error *err)
                                                      "npm_config_logs_max=0", NULL });
     if (answer && starts_with(answer, "http"))
         text = strsep(&(char *){ answer }, "\n");
-    add_registry(draft, settings, "registry", text ? text : "https://npm.example/");
+    if (text)
+        add_registry(draft, settings, "registry", text);
+    else
+        draft_warn_unknown(draft, "install npm, or set registry= in ~/.npmrc");
 
     for (void *it = json_object_iter(settings); it; it = json_object_iter_next(settings, it)) {
         const char *key = json_object_iter_key(it);

@@ -52,6 +52,23 @@ static void read_pip_files(struct draft *draft, json_t *settings)
             draft_read_settings(draft, files[i], settings);
 }
 
+/* Appends pip's built-in index, and the host from which that serves its files. Where pip exists
+ * only for new environments, its wheel is asked. */
+static void ask_for_default(struct draft *draft, struct strv *lines)
+{
+    static const char script[] =
+        "import glob, os, sys\n"
+        "sys.path += glob.glob(os.path.dirname(os.__file__) + '/ensurepip/_bundled/pip-*.whl')\n"
+        "sys.path += glob.glob('/usr/share/python-wheels/pip-*.whl')\n"
+        "from pip._internal.models.index import PyPI\n"
+        "print(PyPI.simple_url, 'https://' + PyPI.file_storage_domain, sep='\\n')";
+    cleanup_free char *answer =
+        draft_ask_tool(draft, (const char *const[]){ "python3", "-I", "-B", "-c", script, NULL },
+                       (const char *const[]){ NULL });
+    if (answer && starts_with(answer, "http"))
+        strv_split(lines, answer, '\n');
+}
+
 int fit_pypi(struct draft *draft, struct error *err)
 {
     (void)err;
@@ -70,14 +87,20 @@ int fit_pypi(struct draft *draft, struct error *err)
     if (answer && starts_with(answer, "http"))
         index = strsep(&(char *){ answer }, "\n");
 
+    cleanup_strv struct strv built_in = { 0 };
+    ask_for_default(draft, &built_in);
+    index = index ? index : built_in.count ? built_in.items[0] : NULL;
     cleanup_strv struct strv plain_hosts = { 0 };
     if (index)
         add_indexes(draft, index, "PIP_INDEX_URL", "UV_INDEX_URL", &plain_hosts);
     else
-        draft_allow_standard(draft);
+        draft_warn_unknown(draft, "install pip, or set PIP_INDEX_URL");
     const char *extra = pip_setting(draft, settings, "PIP_EXTRA_INDEX_URL", "extra-index-url");
     if (extra)
         add_indexes(draft, extra, "PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL", &plain_hosts);
+    if (built_in.count > 1 &&
+        (strstr(index, built_in.items[0]) || (extra && strstr(extra, built_in.items[0]))))
+        draft_allow_url(draft, built_in.items[1]);
     /* Otherwise pip passes over an index without TLS. */
     cleanup_free char *trusted = strv_join(&plain_hosts, " ");
     if (plain_hosts.count)

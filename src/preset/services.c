@@ -72,7 +72,7 @@ int fit_github_pr(struct draft *draft, struct error *err)
         strchr(repository, '/') != strrchr(repository, '/') ||
         (!hosted && (!own_host || strcasecmp(own_host, host) != 0)))
         return allow_nothing(draft, &known, &now);
-    if (now.name && !streq(now.name, known.name) && !draft->request->defaults_only)
+    if (now.name && known.name && !streq(now.name, known.name) && !draft->request->defaults_only)
         draft_warn(draft,
                    "keeps to %s, though 'origin' is now %s; if that is right, run "
                    "'riegel policy trust'",

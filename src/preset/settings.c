@@ -164,7 +164,7 @@ char *draft_ask_tool(struct draft *draft, const char *const *argv, const char *c
                                  .own_session = true,
                                  .envp = (const char *const *)environment.items };
     int status = spawn_capture(&spawn, NULL, &answer, TOOL_TIMEOUT_MS, &ignored);
-    if (status != 0)
+    if (status < 0)
         buf_truncate(&answer, strlen(heading));
     /* Failing to remember costs only time. */
     cleanup_fd int folder_fd =

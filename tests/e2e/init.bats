@@ -33,19 +33,21 @@ policy() { riegel policy show --json | jq -c ".policy$1"; }
 
 @test "registries and compose ports are proposed, and count only once trusted" {
     touch Cargo.toml
+    mkdir -p "$HOME/.cargo/registry/index/index.test-0123"
+    echo '{ "dl": "https://files.test/crates" }' >"$HOME/.cargo/registry/index/index.test-0123/config.json"
     # shellcheck disable=SC2016 # The variable is compose's.
     printf '%s\r\n' 'services:' '  db:' '    ports:' '    - "5432:5432" # 1:1' \
         '    - 127.0.0.1:6380:6379' '    - ${WEB:-8080}:80' '    - 53:53/udp' '    - 9999' \
         '    - target: 80' '      published: "8443"' '    command: sleep 2:2' \
         '  cache:' '    ports: ["11211:11211"]' >compose.yaml
     run -0 riegel init --answers $SOLO
-    run -1 riegel explain net https://index.crates.example/config.json
+    run -1 riegel explain net https://index.test/config.json
     riegel policy trust
-    run -0 riegel explain net https://index.crates.example/config.json
+    run -0 riegel explain net https://index.test/config.json
     same "$(policy '.network.forward | sort')" '[5432,6380,8080,8443,11211]'
     riegel init --force --answers "${SOLO%yes}no"
     riegel policy trust
-    run -1 riegel explain net https://index.crates.example/config.json
+    run -1 riegel explain net https://index.test/config.json
     same "$(policy '.network.forward | length')" 0
 }
 

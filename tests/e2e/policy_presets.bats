@@ -125,7 +125,13 @@ XML
     same "$(decision --preset npm net api.test) $(decision --preset npm net other.test)" "ask allow"
 }
 
+cargo_was_used() {
+    mkdir -p "$HOME/.cargo/registry/index/index.test-0123"
+    echo '{ "dl": "https://files.test/{crate}" }' >"$HOME/.cargo/registry/index/index.test-0123/config.json"
+}
+
 @test "the read presets allow no upload" {
+    cargo_was_used
     for preset in npm pypi cargo go maven github-read gitlab-read; do
         riegel run --preset $preset -- true
         hosts=$(riegel policy show --json --preset $preset | jq -r '.policy.network.allow[] | select(.methods == "read" and (.paths | not)) | .host')
@@ -178,4 +184,25 @@ TABLE
     same "$(decision --preset bedrock net POST bedrock-runtime.eu-central-1.amazonaws.com/model/a%2Fb/invoke)" allow
     same "$(decision --preset bedrock net POST bedrock-runtime.us-west-2.amazonaws.com/model/m/invoke)" ask
     same "$(decision --preset bedrock net POST bedrock.eu-central-1.amazonaws.com/model-customization-jobs)" ask
+}
+
+@test "without settings, each preset allows reading from the registry that its tool names" {
+    local preset urls url
+    cargo_was_used
+    for preset in npm pypi go maven cargo; do
+        case $preset in
+        npm) urls=$(npm config get registry) ;;
+        pypi) urls=$(pip download --help | tr -d ' \n' | grep -oP 'default\Khttps[^)]+') ;;
+        go) urls="$(go env GOPROXY | cut -d, -f1) https://$(go env GOSUMDB)" ;;
+        maven) urls=$(mvn -o -B -q none:none:0:none | grep -oP 'central \(\K[^)]+') ;;
+        cargo) urls='https://index.test/ https://files.test/' ;;
+        esac
+        has "$urls" https://
+        for url in $urls; do
+            run -1 riegel explain net "$url"
+            run -0 riegel explain --preset "$preset" net "$url"
+            run -1 riegel explain --preset "$preset" net PUT "$url"
+        done
+    done
+    same "$(riegel policy show --preset pypi --json | jq '.policy.network.allow | length')" 2
 }

@@ -27,8 +27,8 @@ static char *random_value(const struct policy_key *key)
 {
     switch (key->type) {
     case TYPE_CHOICE: {
-        const char *choice = key->choices[rand_r(&seed) % 3];
-        return *choice && key->effect != KEY_WIDENS ? xstrdup(choice) : NULL;
+        const char *choice = key->effect == KEY_WIDENS ? "" : key->choices[rand_r(&seed) % 3];
+        return *choice ? xstrdup(choice) : NULL;
     }
     case TYPE_BOOL:
         return xstrdup(PICK("true", "false"));

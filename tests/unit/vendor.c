@@ -61,7 +61,7 @@ static const struct {
 static unsigned pick(unsigned *seed, unsigned count)
 {
     *seed = *seed * 1103515245U + 12345U;
-    return (*seed >> 16) % count;
+    return count ? (*seed >> 16) % count : 0;
 }
 
 static void merge(struct policy *policy, json_t *root, enum policy_layer layer)
