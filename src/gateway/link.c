@@ -15,7 +15,7 @@ enum {
     RECORD_SIZE = 16 * 1024,
     RECORD_OVERHEAD = 32,
     MAX_READ = 16 * (RECORD_SIZE + RECORD_OVERHEAD),
-    MIN_READ = 8 * 1024,
+    MIN_READ = 4 * 1024,
     READ_BUDGET = 4 << 20, /* shared by all links */
     KERNEL_UNSENT = 256 * 1024,
     MANY_LINKS = 128,

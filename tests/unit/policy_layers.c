@@ -45,6 +45,7 @@ static char *random_value(const struct policy_key *key)
     case TYPE_NET_RULE:
         return key->source == KEY_ANYWHERE ? random_net_rule() : NULL;
     case TYPE_SETTING:
+    case TYPE_REASON:
         return xstrdup(PICK("A=1", "A=2", "B=1"));
     case TYPE_PIN:
         return xstrdup(PICK("a.test=127.0.0.1", "a.test=127.0.0.2"));
