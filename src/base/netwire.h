@@ -31,7 +31,8 @@ enum netwire_to_gateway {
 };
 
 enum netwire_to_cell {
-    /* u64 id, u32 errno for the caller, or 0 to connect it to the gateway. */
+    /* u64 id, u32 errno for the caller, or 0 to connect it to the gateway; then u8, whether a
+     * synthetic destination speaks HTTP and so need not be asked about again. */
     NETWIRE_VERDICT = 1,
     /* u64 id, u16 port: connect to this port on the cell's loopback, IPv4 or IPv6. */
     NETWIRE_DIAL,

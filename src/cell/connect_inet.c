@@ -8,7 +8,7 @@
 #include <netinet/in.h>
 #include <poll.h>
 
-enum { MAX_WAITING = 1024, HANDSHAKE_MS = 100 };
+enum { MAX_WAITING = 1024, MAX_WEB = 1024, HANDSHAKE_MS = 100 };
 
 struct destination {
     struct in6_addr address;
@@ -17,6 +17,10 @@ struct destination {
 
 static int gateway_fd = -1;
 static struct map waiting; /* trap id -> struct attempt, until the gateway's verdict */
+
+/* Destinations that connect without a question. Asking makes a client wait while the gateway is
+ * busy with its earlier handshakes, which halves the rate of new connections. */
+static struct map web;
 
 static struct in6_addr mapped(uint32_t address)
 {
@@ -31,6 +35,17 @@ static uint32_t ipv4_of(const struct destination *to)
 static bool is_synthetic(const struct destination *to)
 {
     return (ipv4_of(to) & NETWIRE_SYNTHETIC_MASK) == NETWIRE_SYNTHETIC_BASE;
+}
+
+static uint64_t key_of(const struct destination *to)
+{
+    return (uint64_t)ipv4_of(to) << 16 | to->port;
+}
+
+static bool is_web(const struct destination *to)
+{
+    return is_synthetic(to) && (to->port == 80 || to->port == 443 ||
+                                map_find(&web, &(uint64_t){ key_of(to) }, sizeof(uint64_t)));
 }
 
 static bool is_cells_own(const struct destination *to)
@@ -132,7 +147,7 @@ void connect_inet(struct attempt *attempt)
             ask_gateway(attempt, &to);
         else
             attempt_finish(attempt, result);
-    } else if (gateway_fd >= 0 && is_synthetic(&to) && (to.port == 80 || to.port == 443)) {
+    } else if (gateway_fd >= 0 && is_web(&to)) {
         turn_to_gateway(attempt);
     } else {
         ask_gateway(attempt, &to);
@@ -144,12 +159,16 @@ static int on_verdict(void *context, struct message *message, struct error *err)
     (void)context;
     uint64_t id;
     uint32_t refusal;
+    uint8_t lasting;
     if (!cursor_get_u64(&message->body, &id) || !cursor_get_u32(&message->body, &refusal) ||
-        refusal > EHWPOISON)
+        !cursor_get_u8(&message->body, &lasting) || refusal > EHWPOISON)
         return error_set(err, 0, "malformed verdict");
     struct attempt *attempt = map_erase(&waiting, &id, sizeof id);
     if (!attempt)
         return 0;
+    struct destination to;
+    if (lasting && web.count < MAX_WEB && destination_of(attempt, &to))
+        map_insert(&web, &(uint64_t){ key_of(&to) }, sizeof(uint64_t));
     if (refusal || !trap_is_waiting(&attempt->trap)) {
         attempt->blocking = false;
         attempt_finish(attempt, refusal ? (int)refusal : ESRCH);
@@ -193,7 +212,7 @@ static int on_dial(void *context, struct message *message, struct error *err)
 static int on_gateway(void *context, struct error *err)
 {
     static const struct message_rule rules[] = {
-        [NETWIRE_VERDICT] = { .max_length = 12, .handle = on_verdict },
+        [NETWIRE_VERDICT] = { .max_length = 13, .handle = on_verdict },
         [NETWIRE_DIAL] = { .max_length = 10, .handle = on_dial },
     };
     int result = channel_dispatch(gateway_fd, rules, ARRAY_SIZE(rules), context, err);

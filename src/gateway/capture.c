@@ -69,18 +69,21 @@ static int on_sockets(void *context, struct message *message, struct error *err)
     return 0;
 }
 
-static void send_verdict(uint64_t id, bool admitted)
+static void send_verdict(uint64_t id, bool admitted, bool lasting)
 {
     cleanup_buf struct buf body = BUF_INIT(CHANNEL_MAX_BODY);
     buf_put_u64(&body, id);
     buf_put_u32(&body, admitted ? 0 : ECONNREFUSED);
+    buf_put_u8(&body, lasting);
     capture_send(NETWIRE_VERDICT, &body);
 }
 
 static void on_admitted(struct later *later)
 {
     struct connect_call *call = CONTAINER_OF(later, struct connect_call, admission.done);
-    send_verdict(call->id, call->admission.admitted);
+    const struct admission *admission = &call->admission;
+    send_verdict(call->id, admission->admitted,
+                 admission->admitted && admission->service == SERVE_HTTP);
     admission_free(&call->admission);
     waiting_count--;
     free(call);
@@ -97,7 +100,7 @@ static int on_may_connect(void *context, struct message *message, struct error *
         !cursor_get_u16(&message->body, &to->port))
         return error_set(err, 0, "malformed message from the cell");
     if (!to->port || !names_host(&address, to->host) || waiting_count >= MAX_WAITING) {
-        send_verdict(call->id, false);
+        send_verdict(call->id, false, false);
         return 0;
     }
     waiting_count++;
