@@ -98,7 +98,7 @@ int fit_pypi(struct draft *draft, struct error *err)
     const char *extra = pip_setting(draft, settings, "PIP_EXTRA_INDEX_URL", "extra-index-url");
     if (extra)
         add_indexes(draft, extra, "PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL", &plain_hosts);
-    if (built_in.count > 1 &&
+    if (index && built_in.count > 1 &&
         (strstr(index, built_in.items[0]) || (extra && strstr(extra, built_in.items[0]))))
         draft_allow_url(draft, built_in.items[1]);
     /* Otherwise pip passes over an index without TLS. */
