@@ -133,8 +133,8 @@ static enum http1_result parse_request(struct http1_reader *reader, struct curso
     struct cursor method;
     struct cursor target;
     if (!header_is_value(line) || !cursor_get_until(&line, ' ', &method) ||
-        !header_is_token(method) || !cursor_get_until(&line, ' ', &target) ||
-        !get_version(reader, &line) || line.left)
+        method.left > MAX_METHOD || !header_is_token(method) ||
+        !cursor_get_until(&line, ' ', &target) || !get_version(reader, &line) || line.left)
         return bad(reader, 400, "the request line is malformed");
     head->method = headers_keep(headers, method.at, method.left);
     head->path = headers_keep(headers, target.at, target.left);
