@@ -157,3 +157,17 @@ leaks() { cell "$@" 'grep -rs DECOY . --exclude-dir=.git -l | sort; true' 2>/dev
     [[ -e old/a/1 ]]
     same "$(riegel log --json | jq -s 'map(select(.kind == "ask") | .count // 1) | add')" 1
 }
+
+@test "one yes covers a whole rm -r, and one no stops it" {
+    local verdict
+    mkdir -p old/deep
+    touch old/{a,b} old/deep/c
+    for verdict in deny allow; do
+        [[ -e old/deep/c && -e old/a ]]
+        printf '#!/bin/sh\necho >>%s/%s.asked\necho %s\n' "$SCRATCH" "$verdict" "$verdict" |
+            install /dev/stdin "$SCRATCH/judge"
+        run cell --set workspace.delete=ask --set "ask.approver=[\"$SCRATCH/judge\"]" 'rm -r old'
+        same "$(wc -l <"$SCRATCH/$verdict.asked")" 1
+    done
+    [[ ! -e old ]]
+}
