@@ -16,10 +16,39 @@
 
 enum { MAX_CHILD_FDS = 16 };
 
-/* One empty file for each folder that was ever a workspace, named by its hash. */
-static char *taint_marker(const struct places *places, const char *path)
+/* Folders of the state, with one file for each path, named by its hash. */
+#define WORKSPACES "writable"
+#define GRANTS "granted"
+
+static char *marker_of(const struct places *places, const char *kind, const char *path)
 {
-    return xasprintf("%s/writable/%s", places->state_dir, digest_of(path, strlen(path)).hex);
+    return xasprintf("%s/%s/%s", places->state_dir, kind, digest_of(path, strlen(path)).hex);
+}
+
+/* Whether the path or a folder above it has a mark. */
+static bool is_marked(const struct places *places, const char *kind, const char *path)
+{
+    cleanup_free char *folder = xstrdup(path);
+    for (char *slash; (slash = strrchr(folder, '/')); *slash = '\0') {
+        cleanup_free char *marker = marker_of(places, kind, folder);
+        if (access(marker, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+static int mark(const struct places *places, const char *kind, const char *path, struct error *err)
+{
+    cleanup_free char *marker = marker_of(places, kind, path);
+    if (access(marker, F_OK) == 0)
+        return 0;
+    cleanup_free char *folder = path_parent(marker);
+    cleanup_fd int folder_fd = places_make_state(folder, err);
+    if (folder_fd < 0)
+        return -1;
+    if (fs_replace(folder_fd, path_base(marker), path, strlen(path), 0600) < 0)
+        return error_set(err, errno, "cannot write '%s'", marker);
+    return 0;
 }
 
 bool spawn_is_tainted(const struct places *places, const char *path)
@@ -30,26 +59,24 @@ bool spawn_is_tainted(const struct places *places, const char *path)
     for (size_t i = 0; i < places->writable.count; i++)
         if (path_within(path, places->writable.items[i]))
             return true;
-    cleanup_free char *folder = xstrdup(path);
-    for (char *slash; (slash = strrchr(folder, '/')); *slash = '\0') {
-        cleanup_free char *marker = taint_marker(places, folder);
-        if (access(marker, F_OK) == 0)
-            return true;
-    }
-    return false;
+    return is_marked(places, WORKSPACES, path);
 }
 
 int spawn_taint(const struct places *places, const char *path, struct error *err)
 {
-    cleanup_free char *marker = taint_marker(places, path);
-    if (access(marker, F_OK) == 0)
-        return 0;
-    cleanup_free char *folder = path_parent(marker);
-    cleanup_fd int folder_fd = places_make_state(folder, err);
-    if (folder_fd < 0)
-        return -1;
-    if (fs_replace(folder_fd, path_base(marker), path, strlen(path), 0600) < 0)
-        return error_set(err, errno, "cannot write '%s'", marker);
+    return mark(places, WORKSPACES, path, err);
+}
+
+bool spawn_was_granted(const struct places *places, const char *path)
+{
+    return is_marked(places, GRANTS, path);
+}
+
+int spawn_note_grants(const struct places *places, struct error *err)
+{
+    for (size_t i = 0; i < places->writable.count; i++)
+        if (mark(places, GRANTS, places->writable.items[i], err) < 0)
+            return -1;
     return 0;
 }
 

@@ -85,7 +85,7 @@ static int prepare(struct run *run, struct error *err)
 {
     const struct places *places = &run->places;
     run->home_dir = view_private_home(places);
-    if (places_remember_top_level(places, err) < 0 ||
+    if (places_remember_top_level(places, err) < 0 || spawn_note_grants(places, err) < 0 ||
         private_home_open(&run->home->private, places, err) < 0)
         return -1;
     run->home_fd = run->home->private.fd;

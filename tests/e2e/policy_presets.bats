@@ -206,3 +206,15 @@ TABLE
     done
     same "$(riegel policy show --preset pypi --json | jq '.policy.network.allow | length')" 2
 }
+
+@test "a cell that shares cargo's cache cannot choose a host for the next launch" {
+    local planted=$HOME/.cargo/registry/index/other.test-0123
+    cargo_was_used
+    same "$(decision --preset cargo net index.test)" allow
+    cell --write "$HOME/.cargo/registry" \
+        "mkdir $planted; echo '{ \"dl\": \"https://other.test/\" }' >$planted/config.json"
+    [[ -s $planted/config.json ]]
+    same "$(decision --preset cargo net other.test)" ask
+    rm -r "$HOME/.local/state/riegel/granted"
+    same "$(decision --preset cargo net other.test)" allow
+}
