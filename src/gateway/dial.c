@@ -132,8 +132,11 @@ static void on_proxy_input(void *owner)
 {
     struct dial *dial = owner;
     struct response_head head = { 0 };
-    enum http1_result result = http1_read_response(&dial->reader, dial->link->in, "HEAD", &head);
-    headers_free(&head.headers);
+    enum http1_result result;
+    do { /* Interim responses may come first (RFC 9110, 15.2). */
+        result = http1_read_response(&dial->reader, dial->link->in, "HEAD", &head);
+        headers_free(&head.headers);
+    } while (result == HTTP1_DONE && head.status < 200 && head.status != 101);
     struct endpoint_text proxy = endpoint_text(dial->proxy->at.host, dial->proxy->at.port);
     if (result == HTTP1_BAD || (result == HTTP1_MORE && dial->link->eof)) {
         fail(dial, fault(HINT_PROXY), "the proxy %s gave no HTTP answer", proxy.text);

@@ -155,6 +155,13 @@ static void upgrade(struct exchange *x)
     flow->end_received = flow->end_seen = flow->end_sent = flow->end_written = false;
 }
 
+/* The first would send the client looking for QUIC; the second is ours to say. */
+static void clean_response(struct headers *headers)
+{
+    headers_remove(headers, "alt-svc");
+    headers_remove(headers, "riegel-denied");
+}
+
 void exchange_send_head(struct exchange *x, enum direction to)
 {
     struct flow *flow = &x->flows[to];
@@ -169,9 +176,7 @@ void exchange_send_head(struct exchange *x, enum direction to)
     flow->head_sent = true;
     exchange_wake(x);
     if (to == TO_CLIENT) {
-        /* The first would send the client looking for QUIC; the second is ours to say. */
-        headers_remove(headers, "alt-svc");
-        headers_remove(headers, "riegel-denied");
+        clean_response(headers);
         flow->promised = response_has_body(x) ? x->response.length : 0;
         if (x->response.status == 101)
             upgrade(x);
@@ -246,6 +251,9 @@ void exchange_answer(struct exchange *x, int status, const struct headers *heade
     struct response_head head = { .status = status, .length = (int64_t)body.left };
     for (size_t i = 0; headers && i < headers->count; i++)
         headers_add(&head.headers, headers->items[i].name, headers->items[i].value);
+    char date[32];
+    evutil_date_rfc1123(date, sizeof date, NULL);
+    headers_set(&head.headers, "Date", date); /* RFC 9110, 6.6.1 */
     struct evbuffer *copy = gateway_buffer();
     evbuffer_add(copy, body.at, body.left);
     drop_response(x);
@@ -270,6 +278,19 @@ bool exchange_wants(const struct exchange *x, enum direction to)
     if (!flow->head_sent)
         return flow->hooks.body && x->response.status != 101;
     return side && flow->head_written && is_empty(flow->unsent) && !side->ops->congested(side);
+}
+
+/* RFC 9110, 15.2. A 100 is the gateway's own to give. Where a hook would have to see the fields,
+ * which may hold a key, only the status goes on. */
+void exchange_pass_interim(struct exchange *x, bool from_http2)
+{
+    struct side *client = x->sides[TO_CLIENT];
+    if (x->flows[TO_CLIENT].hooks.head)
+        headers_free(&x->response.headers);
+    clean_response(&x->response.headers);
+    if (client && client->ops->interim && !x->over && x->response.status > 101)
+        client->ops->interim(client, &x->response, from_http2);
+    headers_free(&x->response.headers);
 }
 
 void exchange_attach(struct exchange *x, struct side *origin)
@@ -375,6 +396,7 @@ static void deliver(struct exchange *x, enum direction to)
     deliver_body(x, to);
     if (!x->over && !flow->paused && flow->end_received && !flow->end_seen) {
         flow->end_seen = true;
+        (to == TO_ORIGIN ? request_clean_trailers : clean_response)(&flow->trailers);
         if (flow->hooks.end)
             flow->hooks.end(x);
         else

@@ -36,8 +36,9 @@ struct request_head {
 };
 
 struct response_head {
-    int status;     /* 101, or 200 and above */
-    int64_t length; /* for HEAD and 304 that of the body which is left out */
+    int status;            /* 101, or 200 and above */
+    int64_t length;        /* for HEAD and 304 that of the body which is left out */
+    bool offers_websocket; /* in its Upgrade field */
     struct headers headers;
 };
 
@@ -113,6 +114,7 @@ struct exchange {
     struct later step;
     unsigned retries;
     bool plain_http2; /* the client spoke HTTP/2 without TLS, so the origin does too */
+    bool needs_http1; /* the origin has said so */
     bool internal, begun, allowed, denial_due, recorded, upgraded, over, aborted;
 };
 

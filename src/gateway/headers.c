@@ -112,6 +112,15 @@ void headers_remove(struct headers *headers, const char *name)
     headers->count = kept;
 }
 
+void headers_remove_listed(struct headers *headers, const char *list)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < headers->count; i++)
+        if (headers->items[i].value != list && !header_lists(list, headers->items[i].name))
+            headers->items[kept++] = headers->items[i];
+    headers->count = kept;
+}
+
 bool header_is_token(struct cursor text)
 {
     for (size_t i = 0; i < text.left; i++) {
@@ -136,11 +145,21 @@ bool headers_are_full(const struct headers *headers)
     return headers->count > HEADERS_MAX_COUNT || headers->bytes > HEADERS_MAX_BYTES;
 }
 
+struct cursor header_trim_end(struct cursor text)
+{
+    while (text.left && (text.at[text.left - 1] == ' ' || text.at[text.left - 1] == '\t'))
+        text.left--;
+    return text;
+}
+
 bool headers_take(struct headers *headers, struct cursor name, struct cursor value)
 {
     if (headers_are_full(headers) || !header_is_token(name) || !header_is_value(value))
         return false;
-    append(headers, name, value);
+    /* Also for HTTP/2, which may not pass such space on (RFC 9113, 8.2.1). */
+    while (cursor_skip_text(&value, " ") || cursor_skip_text(&value, "\t"))
+        ;
+    append(headers, name, header_trim_end(value));
     return !headers_are_full(headers);
 }
 
@@ -172,13 +191,8 @@ void headers_drop_transport(struct headers *headers)
         "upgrade",
     };
     /* RFC 9110, 7.6.1: so is every field that Connection names. */
-    for (const char *listed; (listed = headers_get(headers, "connection"));) {
-        size_t kept = 0;
-        for (size_t i = 0; i < headers->count; i++)
-            if (headers->items[i].value != listed && !header_lists(listed, headers->items[i].name))
-                headers->items[kept++] = headers->items[i];
-        headers->count = kept;
-    }
+    for (const char *listed; (listed = headers_get(headers, "connection"));)
+        headers_remove_listed(headers, listed);
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
         headers_remove(headers, names[i]);
 }

@@ -33,15 +33,19 @@ bool headers_have_token(const struct headers *headers, const char *name, const c
 void headers_add(struct headers *headers, const char *name, const char *value);
 void headers_set(struct headers *headers, const char *name, const char *value);
 void headers_remove(struct headers *headers, const char *name);
+/* Removes each field whose name stands between the commas of `list`, and the one whose value it is.
+ */
+void headers_remove_listed(struct headers *headers, const char *list);
 
-/* Adds a field from the wire. Fails on a name that is no token, a control character in the value,
- * or a list that has passed its limits. */
+/* Adds a field from the wire, without the space around its value. Fails on a name that is no token,
+ * a control character in the value, or a list that has passed its limits. */
 must_check bool headers_take(struct headers *headers, struct cursor name, struct cursor value);
 bool headers_are_full(const struct headers *headers);
 bool headers_are_valid(const struct headers *headers);
 bool header_is_token(struct cursor text);
 bool header_is_value(struct cursor text);
 bool header_lists(const char *value, const char *token);
+struct cursor header_trim_end(struct cursor text);
 
 /* Sets *length to Content-Length, or to -1 without one. Fails unless it is one plain number. */
 must_check bool headers_read_length(const struct headers *headers, int64_t *length);

@@ -59,21 +59,14 @@ static struct cursor next_line(struct cursor *block)
                                                 : cursor_of(NULL, 0);
 }
 
-static struct cursor trim(struct cursor text)
-{
-    while (cursor_skip_text(&text, " ") || cursor_skip_text(&text, "\t"))
-        ;
-    while (text.left && (text.at[text.left - 1] == ' ' || text.at[text.left - 1] == '\t'))
-        text.left--;
-    return text;
-}
-
 static enum http1_result read_fields(struct http1_reader *reader, struct cursor block,
                                      struct headers *headers)
 {
     for (struct cursor line; (line = next_line(&block)).left;) {
         struct cursor name;
-        if (cursor_get_until(&line, ':', &name) && headers_take(headers, name, trim(line)))
+        /* RFC 9112, 5.1: space before the colon is refused in a request, removed in a response. */
+        if (cursor_get_until(&line, ':', &name) &&
+            headers_take(headers, reader->is_response ? header_trim_end(name) : name, line))
             continue;
         return headers_are_full(headers) ? bad(reader, 431, "there are more than 256 header fields")
                                          : bad(reader, 400, "a header field is malformed");
@@ -81,10 +74,24 @@ static enum http1_result read_fields(struct http1_reader *reader, struct cursor 
     return HTTP1_DONE;
 }
 
+/* RFC 9110, 2.5: a higher minor version is read as 1.1. */
 static bool get_version(struct http1_reader *reader, struct cursor *line)
 {
-    reader->old_version = cursor_skip_text(line, "HTTP/1.0");
-    return reader->old_version || cursor_skip_text(line, "HTTP/1.1");
+    uint8_t minor = 0;
+    bool found = cursor_skip_text(line, "HTTP/1.") && cursor_get_u8(line, &minor);
+    reader->old_version = minor == '0';
+    return found && minor >= '0' && minor <= '9';
+}
+
+static void read_options(struct http1_reader *reader, const struct headers *headers)
+{
+    const char *options = headers_get(headers, "connection");
+    if (!text_copy(reader->options, sizeof reader->options, options ? options : "") ||
+        (options && headers_count(headers, "connection") > 1))
+        text_copy(reader->options, sizeof reader->options, "*");
+    reader->keep_alive =
+        !headers_have_token(headers, "connection", "close") &&
+        (!reader->old_version || headers_have_token(headers, "connection", "keep-alive"));
 }
 
 /* Leaves HTTP1_UNTIL_CLOSE if the head states no framing. */
@@ -104,9 +111,7 @@ static enum http1_result read_framing(struct http1_reader *reader, const struct 
                       : *length > 0  ? HTTP1_LENGTH
                       : *length == 0 ? HTTP1_FINISHED
                                      : HTTP1_UNTIL_CLOSE;
-    reader->keep_alive =
-        !headers_have_token(headers, "connection", "close") &&
-        (!reader->old_version || headers_have_token(headers, "connection", "keep-alive"));
+    read_options(reader, headers);
     return HTTP1_DONE;
 }
 
@@ -145,6 +150,9 @@ static enum http1_result parse_request(struct http1_reader *reader, struct curso
         return bad(reader, 400, "Host is given twice");
 
     head->authority = headers_get(headers, "host");
+    /* RFC 9112, 3.2. CONNECT names its host anyway, and many simple clients leave the field out. */
+    if (!head->authority && !reader->old_version && !streq(head->method, "CONNECT"))
+        return bad(reader, 400, "Host is missing");
     head->states_length = head->length != LENGTH_UNKNOWN;
     if (reader->framing == HTTP1_UNTIL_CLOSE) {
         reader->framing = HTTP1_FINISHED;
@@ -153,8 +161,9 @@ static enum http1_result parse_request(struct http1_reader *reader, struct curso
     head->expects_continue = head->length && !reader->old_version &&
                              headers_have_token(headers, "expect", "100-continue");
     head->takes_trailers = headers_have_token(headers, "te", "trailers");
-    /* Any other upgrade, such as h2c, would carry requests past the rules: it is not passed on. */
-    if (!head->length && streq(head->method, "GET") &&
+    /* Any other upgrade, such as h2c, would carry requests past the rules: it is not passed on.
+     * HTTP/1.0 has no upgrades (RFC 9110, 7.8). */
+    if (!head->length && !reader->old_version && streq(head->method, "GET") &&
         headers_have_token(headers, "connection", "upgrade") &&
         headers_have_token(headers, "upgrade", "websocket"))
         head->upgrade = "websocket";
@@ -169,6 +178,8 @@ enum http1_result http1_read_request(struct http1_reader *reader, struct evbuffe
         evbuffer_drain(in, 2);
     struct cursor block;
     enum http1_result result = find_block(reader, in, &block);
+    if (result == HTTP1_BAD && reader->status == 431 && !reader->searched)
+        result = bad(reader, 414, "the request line is longer than 64 KiB");
     if (result != HTTP1_DONE)
         return may_be_request(in, reader->searched) ? result : bad(reader, 400, HTTP1_NOT_HTTP);
     result = parse_request(reader, block, head);
@@ -195,16 +206,24 @@ static enum http1_result parse_response(struct http1_reader *reader, struct curs
     if (!get_version(reader, &line) || !cursor_skip_text(&line, " ") ||
         !get_status(&line, &head->status))
         return bad(reader, 400, "the status line is malformed");
-    if (read_fields(reader, block, &head->headers) == HTTP1_BAD ||
-        read_framing(reader, &head->headers, &head->length) == HTTP1_BAD)
+    if (read_fields(reader, block, &head->headers) == HTTP1_BAD)
         return HTTP1_BAD;
+    bool bodiless =
+        head->status < 200 || head->status == 204 || head->status == 304 || streq(method, "HEAD");
+    if (read_framing(reader, &head->headers, &head->length) == HTTP1_BAD) {
+        /* RFC 9112, 6.3: these end with their head, whatever it says. */
+        if (!bodiless)
+            return HTTP1_BAD;
+        head->length = LENGTH_UNKNOWN;
+        reader->keep_alive = false;
+    }
+    head->offers_websocket = headers_have_token(&head->headers, "upgrade", "websocket");
     if (head->status == 101) {
-        if (!headers_have_token(&head->headers, "upgrade", "websocket"))
+        if (!head->offers_websocket)
             return bad(reader, 400, "it switches to a protocol other than WebSocket");
         reader->framing = HTTP1_UNTIL_CLOSE;
         head->length = LENGTH_UNKNOWN;
-    } else if (head->status < 200 || head->status == 204 || head->status == 304 ||
-               streq(method, "HEAD")) {
+    } else if (bodiless) {
         reader->framing = HTTP1_FINISHED;
     }
     reader->keep_alive &= reader->framing != HTTP1_UNTIL_CLOSE;
@@ -216,6 +235,7 @@ enum http1_result http1_read_response(struct http1_reader *reader, struct evbuff
                                       const char *method, struct response_head *head)
 {
     struct cursor block;
+    reader->is_response = true;
     enum http1_result result = find_block(reader, in, &block);
     if (result != HTTP1_DONE)
         return result;
@@ -283,6 +303,10 @@ static enum http1_result read_trailers(struct http1_reader *reader, struct evbuf
     if (result != HTTP1_DONE || (result = read_fields(reader, block, trailers)) != HTTP1_DONE)
         return result;
     headers_drop_transport(trailers);
+    /* RFC 9110, 7.6.1; and 6.5.1 lets an intermediary discard them all. */
+    if (streq(reader->options, "*"))
+        headers_free(trailers);
+    headers_remove_listed(trailers, reader->options);
     evbuffer_drain(in, block.left);
     reader->framing = HTTP1_FINISHED;
     return HTTP1_DONE;

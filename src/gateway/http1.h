@@ -24,7 +24,9 @@ struct http1_reader {
     enum http1_framing framing;
     uint64_t left;
     size_t searched;
-    bool old_version, keep_alive;
+    bool is_response, old_version, keep_alive;
+    /* The head's Connection field, which also holds for trailers; "*" if it does not fit. */
+    char options[48];
     /* After HTTP1_BAD: static text, and the status to tell a client. */
     const char *problem;
     int status;

@@ -22,6 +22,8 @@ static const struct {
     const char *reason;
 } reasons[] = {
     { 101, "Switching Protocols" },
+    { 102, "Processing" },
+    { 103, "Early Hints" },
     { 200, "OK" },
     { 201, "Created" },
     { 202, "Accepted" },
@@ -38,6 +40,7 @@ static const struct {
     { 405, "Method Not Allowed" },
     { 409, "Conflict" },
     { 413, "Content Too Large" },
+    { 414, "URI Too Long" },
     { 426, "Upgrade Required" },
     { 429, "Too Many Requests" },
     { 431, "Request Header Fields Too Large" },
@@ -78,7 +81,7 @@ static struct refusal refusal_of(const struct http1_reader *reader)
 {
     return (struct refusal){
         .status = reader->status,
-        .rule = reader->status == 431 ? RULE_LIMIT : RULE_PROTOCOL,
+        .rule = reader->status == 400 ? RULE_PROTOCOL : RULE_LIMIT,
         .why = reader->problem,
         .hint = streq(reader->problem, HTTP1_NOT_HTTP) ? INTAKE_HINT_TCP : NULL,
     };
@@ -98,7 +101,9 @@ static bool read_head(struct http1_client *self)
         return false;
     }
     self->in_body = result == HTTP1_DONE;
-    self->closing = result == HTTP1_BAD || !self->reader.keep_alive;
+    /* RFC 9112, 9.3: a proxy keeps no connection with an HTTP/1.0 client. */
+    self->closing = result == HTTP1_BAD || !self->reader.keep_alive ||
+                    (self->arrival.proxy && self->reader.old_version);
     self->owes_continue = head.expects_continue;
     if (result == HTTP1_DONE) {
         exchange_new(&self->side, &self->arrival, &head, NULL);
@@ -198,9 +203,9 @@ static void write_head(struct side *side)
     http1_put_fields(out, &head->headers);
     if (self->chunked || (length != LENGTH_UNKNOWN && head->status != 204))
         http1_put_length(out, length);
-    if (x->upgraded)
+    if (x->upgraded || (head->status == 426 && head->offers_websocket))
         http1_put_text(out, "Connection: Upgrade\r\nUpgrade: websocket\r\n");
-    else if (self->closing || self->reader.old_version)
+    if (!x->upgraded && (self->closing || self->reader.old_version))
         http1_put_field(out, "Connection", self->closing ? "close" : "keep-alive");
     http1_put_text(out, "\r\n");
     link_send(self->link);
@@ -209,6 +214,19 @@ static void write_head(struct side *side)
         self->in_body = true;
         read_on(self);
     }
+}
+
+/* Many HTTP/1.1 clients take one for the final response, so servers send them only over HTTP/2. */
+static void write_interim(struct side *side, const struct response_head *head, bool from_http2)
+{
+    struct http1_client *self = of_side(side);
+    struct evbuffer *out = self->link->out;
+    if (from_http2 || self->reader.old_version || evbuffer_get_length(out) >= HEADERS_MAX_BYTES)
+        return;
+    evbuffer_add_printf(out, "HTTP/1.1 %d %s\r\n", head->status, reason_for(head->status));
+    http1_put_fields(out, &head->headers);
+    http1_put_text(out, "\r\n");
+    link_send(self->link);
 }
 
 static void write_body(struct side *side, struct evbuffer *data)
@@ -260,8 +278,8 @@ static void detach(struct side *side, bool complete)
 
 void http1_client_start(struct link *link, const struct arrival *arrival)
 {
-    static const struct side_ops side_ops = { write_head,   write_body, write_end,
-                                              is_congested, resume,     detach };
+    static const struct side_ops side_ops = { write_head, write_body, write_end,    is_congested,
+                                              resume,     detach,     write_interim };
     static const struct link_ops link_ops = { on_input, wants_input, on_drained, on_broken, NULL };
     struct http1_client *self = xmalloc(sizeof *self);
     *self = (struct http1_client){ .side.ops = &side_ops, .link = link, .arrival = *arrival };

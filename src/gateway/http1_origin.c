@@ -5,15 +5,12 @@
 
 #include "base/text.h"
 
-enum { MAX_INTERIM_RESPONSES = 16 };
-
 struct http1_origin {
     struct origin origin;
     struct side side;
     struct link *link;
     const struct proxy *proxy;
     struct http1_reader reader;
-    unsigned interim_count;
     bool reused, chunked;
 };
 
@@ -51,11 +48,11 @@ static enum http1_result read_head(struct http1_origin *self, struct exchange *x
         if (result != HTTP1_DONE || x->response.status >= 200 ||
             (x->response.status == 101 && x->request.upgrade))
             return result;
-        if (x->response.status == 101 || ++self->interim_count > MAX_INTERIM_RESPONSES) {
-            self->reader.problem = "it sent an interim response that nobody asked for";
+        if (x->response.status == 101) {
+            self->reader.problem = "it switched protocols, which nobody asked for";
             return HTTP1_BAD;
         }
-        headers_free(&x->response.headers);
+        exchange_pass_interim(x, false);
     }
 }
 
@@ -178,7 +175,6 @@ static void resume(struct side *side)
 static void become_idle(struct http1_origin *self)
 {
     self->reader = (struct http1_reader){ 0 };
-    self->interim_count = 0;
     link_resume(self->link);
     link_set_timer(self->link, POOL_IDLE_MS);
     pool_offer(&self->origin, true);
@@ -205,8 +201,8 @@ static void take(struct origin *origin, struct exchange *x)
 
 void http1_origin_start(struct pool *pool, struct link *link, const struct proxy *proxy)
 {
-    static const struct side_ops side_ops = { write_head,   write_body, write_end,
-                                              is_congested, resume,     detach };
+    static const struct side_ops side_ops = { write_head, write_body, write_end, is_congested,
+                                              resume,     detach,     NULL };
     static const struct link_ops link_ops = { on_input, wants_input, on_drained, on_broken,
                                               on_timeout };
     struct http1_origin *self = xmalloc(sizeof *self);

@@ -289,8 +289,14 @@ static int on_stream_close(nghttp2_session *session, int32_t id, uint32_t code, 
     if (stream->side.x) {
         cleanup_free char *why =
             code ? xasprintf("the stream was reset (%s)", nghttp2_http2_strerror(code)) : NULL;
+        /* RFC 9113, 7 and 8.7. The client may never have chosen HTTP/2, so the gateway goes back.
+         */
+        struct exchange *x = stream->side.x;
+        bool go_back = code == NGHTTP2_HTTP_1_1_REQUIRED && x->tls;
+        x->needs_http1 |= go_back;
         connection->role->lost(stream, why ? why : "the stream was closed",
-                               code == NGHTTP2_REFUSED_STREAM ? RETRY_UNPROCESSED : RETRY_NEVER);
+                               code == NGHTTP2_REFUSED_STREAM || go_back ? RETRY_UNPROCESSED
+                                                                         : RETRY_NEVER);
     }
     http2_stream_free(stream);
     connection->reused = true;

@@ -5,10 +5,12 @@
 #include "gateway/gateway.h"
 #include "gateway/http2.h"
 #include "gateway/tally.h"
+#include "policy/url.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <strings.h>
+
+enum { MAX_QUEUED_FRAMES = 8 };
 
 struct http2_client {
     struct http2 connection;
@@ -51,7 +53,18 @@ static void join_cookies(struct headers *headers)
     headers_set(headers, "cookie", buf_text(&joined));
 }
 
-static const struct refusal *complete_head(struct request_head *head, bool ends_stream)
+/* RFC 9113, 8.3.1: compared after scheme-based normalisation. */
+static bool are_same_authority(const char *first, const char *second, bool tls)
+{
+    struct endpoint a;
+    struct endpoint b;
+    uint16_t usual = tls ? 443 : 80;
+    return host_parse_authority(cursor_of(first, strlen(first)), a.host, &a.port) &&
+           host_parse_authority(cursor_of(second, strlen(second)), b.host, &b.port) &&
+           host_equal(a.host, b.host) && (a.port ? a.port : usual) == (b.port ? b.port : usual);
+}
+
+static const struct refusal *complete_head(struct request_head *head, bool tls, bool ends_stream)
 {
     static const struct refusal too_large = {
         431, RULE_LIMIT, "the header section is larger than 64 KiB or 256 fields", NULL
@@ -65,8 +78,10 @@ static const struct refusal *complete_head(struct request_head *head, bool ends_
         return &malformed;
     /* With two different hosts, the authority is none at all, which agrees with no connection. */
     const char *host = headers_get(headers, "host");
-    if (host)
-        head->authority = !head->authority || strcasecmp(host, head->authority) == 0 ? host : "";
+    if (host && !head->authority)
+        head->authority = host;
+    else if (host && !are_same_authority(host, head->authority, tls))
+        head->authority = "";
     head->states_length = head->length != LENGTH_UNKNOWN;
     if (ends_stream)
         head->length = 0;
@@ -82,7 +97,7 @@ static void on_fields_done(struct http2_stream *stream, bool ends_stream)
     const struct arrival *arrival = &of_connection(stream->connection)->arrival;
     if (stream->side.x || stream->ending || stream->breaking)
         return;
-    const struct refusal *refusal = complete_head(&stream->head, ends_stream);
+    const struct refusal *refusal = complete_head(&stream->head, arrival->tls, ends_stream);
     stream->owes_continue = stream->head.expects_continue;
     exchange_new(&stream->side, arrival, &stream->head, refusal)->plain_http2 = !arrival->tls;
 }
@@ -129,15 +144,31 @@ static void write_head(struct side *side)
     http2_send_soon(stream->connection);
 }
 
+static void submit_interim(struct http2_stream *stream, const struct response_head *head)
+{
+    char status[16];
+    snprintf(status, sizeof status, "%d", head->status);
+    cleanup_free nghttp2_nv *fields = http2_fields(&head->headers, 1);
+    fields[0] = http2_field(":status", status);
+    nghttp2_submit_headers(stream->connection->session, NGHTTP2_FLAG_NONE, stream->id, NULL, fields,
+                           1 + head->headers.count, NULL);
+    http2_send_soon(stream->connection);
+}
+
+/* Flow control does not cover heads, so they are dropped while the client is not reading. */
+static void write_interim(struct side *side, const struct response_head *head, bool from_http2)
+{
+    (void)from_http2;
+    struct http2_stream *stream = http2_stream_of(side);
+    if (nghttp2_session_get_outbound_queue_size(stream->connection->session) < MAX_QUEUED_FRAMES)
+        submit_interim(stream, head);
+}
+
 static void resume(struct side *side)
 {
     struct http2_stream *stream = http2_stream_of(side);
-    if (stream->owes_continue) {
-        nghttp2_nv status = http2_field(":status", "100");
-        nghttp2_submit_headers(stream->connection->session, NGHTTP2_FLAG_NONE, stream->id, NULL,
-                               &status, 1, NULL);
-        http2_send_soon(stream->connection);
-    }
+    if (stream->owes_continue)
+        submit_interim(stream, &(struct response_head){ .status = 100 });
     stream->owes_continue = false;
     http2_resume(side);
 }
@@ -159,7 +190,8 @@ static void detach(struct side *side, bool complete)
 void http2_client_start(struct link *link, const struct arrival *arrival)
 {
     static const struct side_ops side_ops = { write_head,         http2_write_body, http2_write_end,
-                                              http2_is_congested, resume,           detach };
+                                              http2_is_congested, resume,           detach,
+                                              write_interim };
     static const struct http2_role role = {
         .inbound = TO_ORIGIN,
         .field = take_field,

@@ -49,13 +49,13 @@ static void on_fields_done(struct http2_stream *stream, bool ends_stream)
     struct exchange *x = stream->side.x;
     if (!x || x->flows[TO_CLIENT].head_received)
         return;
-    if (x->response.status < 200) {
-        headers_free(&x->response.headers);
-        return;
-    }
     if (!headers_read_length(&x->response.headers, &x->response.length))
         x->response.length = LENGTH_UNKNOWN;
     headers_drop_transport(&x->response.headers);
+    if (x->response.status < 200) {
+        exchange_pass_interim(x, true);
+        return;
+    }
     x->flows[TO_CLIENT].head_received = true;
     exchange_wake(x);
 }
@@ -135,8 +135,10 @@ static void take(struct origin *origin, struct exchange *x)
 
 void http2_origin_start(struct pool *pool, struct link *link)
 {
-    static const struct side_ops side_ops = { write_head,         http2_write_body, http2_write_end,
-                                              http2_is_congested, http2_resume,     detach };
+    static const struct side_ops side_ops = {
+        write_head, http2_write_body, http2_write_end, http2_is_congested, http2_resume, detach,
+        NULL
+    };
     static const struct http2_role role = {
         .inbound = TO_CLIENT,
         .field = take_field,

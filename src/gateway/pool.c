@@ -77,7 +77,7 @@ static void serve(struct later *later)
 static enum dial_kind kind_for(const struct exchange *x)
 {
     if (x->tls)
-        return x->request.upgrade ? DIAL_TLS_HTTP1 : DIAL_TLS;
+        return x->request.upgrade || x->needs_http1 ? DIAL_TLS_HTTP1 : DIAL_TLS;
     return x->request.upgrade || x->plain_http2 ? DIAL_PLAIN : DIAL_HTTP;
 }
 

@@ -84,9 +84,8 @@ static const char *keep(struct exchange *x, const char *text)
 void gateway_post(const char *url_text, const char *content_type, struct cursor body,
                   post_done *done, void *context)
 {
-    static const struct side_ops ops = {
-        take_head, take_body, ignore, is_congested, ignore, detach
-    };
+    static const struct side_ops ops = { take_head, take_body, ignore, is_congested,
+                                         ignore,    detach,    NULL };
     struct post *post = xmalloc(sizeof *post);
     *post = (struct post){
         .side.ops = &ops,

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "gateway/gateway.h"
+#include "gateway/inspect/auth.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -11,8 +12,16 @@ enum { MAX_QUERY = 48 * 1024 };
 
 static const struct refusal bad_method = { 400, RULE_PROTOCOL,
                                            "the method is CONNECT, or not in capitals", NULL };
-static const struct refusal bad_target = { 400, RULE_PROTOCOL,
-                                           "the path or query is malformed or too long", NULL };
+static const struct refusal bad_target = { 400, RULE_PROTOCOL, "the path or query is malformed",
+                                           NULL };
+static const struct refusal long_target = {
+    414, RULE_LIMIT, "the path is longer than 16 KiB, or the query than 48 KiB", NULL
+};
+static const struct refusal bad_host = { 400, RULE_PROTOCOL, "Host or :authority is malformed",
+                                         NULL };
+static const struct refusal other_scheme = { 400, RULE_PROTOCOL,
+                                             "the URL says https, and the connection has no TLS",
+                                             NULL };
 static const struct refusal no_host = { 400, RULE_PROTOCOL, "the request names no host", NULL };
 static const struct refusal fronted_by_host = {
     403, RULE_FRONTING, "Host or :authority is not the host that was connected to",
@@ -53,11 +62,13 @@ static bool is_method(const char *method)
     return length && length <= REQUEST_MAX_METHOD && !method[length] && !streq(method, "CONNECT");
 }
 
-static bool names_endpoint(const char *authority, const struct endpoint *to)
+static const struct refusal *check_authority(const char *authority, const struct endpoint *to)
 {
     struct endpoint named;
-    return host_parse_authority(cursor_of(authority, strlen(authority)), named.host, &named.port) &&
-           host_equal(named.host, to->host) && (!named.port || named.port == to->port);
+    if (!host_parse_authority(cursor_of(authority, strlen(authority)), named.host, &named.port))
+        return *authority ? &bad_host : &fronted_by_host;
+    bool agrees = host_equal(named.host, to->host) && (!named.port || named.port == to->port);
+    return agrees ? NULL : &fronted_by_host;
 }
 
 /* For a target in absolute form: returns its authority, and leaves the rest as the path. */
@@ -87,6 +98,8 @@ static const struct refusal *find_host(struct exchange *x, const struct arrival 
         x->port = to.port = to.port ? to.port : tls ? 443 : 80;
         x->tls = tls;
     }
+    if (tls && !x->tls) /* RFC 9110, 7.4 */
+        return &other_scheme;
     if (!head->authority)
         head->authority = absolute;
     if (!head->authority) {
@@ -95,25 +108,26 @@ static const struct refusal *find_host(struct exchange *x, const struct arrival 
             endpoint_text(to.host, to.port == (x->tls ? 443 : 80) ? 0 : to.port);
         head->authority = headers_keep(&head->headers, own.text, strlen(own.text));
     }
-    if (!names_endpoint(head->authority, &to) || (absolute && !names_endpoint(absolute, &to)))
-        return &fronted_by_host;
-    return NULL;
+    const struct refusal *refusal = check_authority(head->authority, &to);
+    return refusal || !absolute ? refusal : check_authority(absolute, &to);
 }
 
-static bool split_target(struct request_head *head, bool may_be_empty)
+static const struct refusal *split_target(struct request_head *head, bool may_be_empty)
 {
     const char *target = head->path;
     size_t length = strcspn(target, "?");
     head->query = target[length] ? target + length + 1 : NULL;
     char *path = headers_keep(&head->headers, length ? target : "/", length ? length : 1);
     head->path = "";
+    if (length >= URL_MAX_PATH || (head->query && strlen(head->query) > MAX_QUERY))
+        return &long_target; /* RFC 9112, 3 */
     if (length ? !url_normalise_path(cursor_of(target, length), path) : !may_be_empty)
-        return false;
+        return &bad_target;
     head->path = path;
     for (const char *at = head->query; at && *at; at++)
-        if ((uint8_t)*at <= ' ' || *at == 0x7f || *at == '#' || at - head->query >= MAX_QUERY)
-            return false;
-    return true;
+        if ((uint8_t)*at <= ' ' || *at == 0x7f || *at == '#')
+            return &bad_target;
+    return NULL;
 }
 
 const struct refusal *request_normalise(struct exchange *x, const struct arrival *arrival)
@@ -121,13 +135,13 @@ const struct refusal *request_normalise(struct exchange *x, const struct arrival
     struct request_head *head = &x->request;
     const char *target = head->path;
     const struct refusal *refusal = find_host(x, arrival);
-    bool split = split_target(head, head->path != target);
+    const struct refusal *unsplit = split_target(head, head->path != target);
     if (!is_method(head->method))
         return &bad_method;
     if (refusal || arrival->fronted)
         return refusal ? refusal : &fronted_by_name;
-    if (!split)
-        return &bad_target;
+    if (unsplit)
+        return unsplit;
 
     size_t kept = 0;
     for (size_t i = 0; i < head->headers.count; i++) {
@@ -139,6 +153,21 @@ const struct refusal *request_normalise(struct exchange *x, const struct arrival
     }
     head->headers.count = kept;
     return refusal;
+}
+
+/* RFC 9110, 6.5.1 keeps these out of trailers, which some servers merge into the head. */
+void request_clean_trailers(struct headers *trailers)
+{
+    static const char *const head_only[] = { "cookie", "content-encoding", "content-type", NULL };
+    size_t kept = 0;
+    for (size_t i = 0; i < trailers->count; i++) {
+        const char *name = trailers->items[i].name;
+        if (!is_among(name, method_overrides) && !is_among(name, path_overrides) &&
+            !is_among(name, host_overrides) && !is_among(name, head_only) &&
+            !auth_headers_alike("authorization", name))
+            trailers->items[kept++] = trailers->items[i];
+    }
+    trailers->count = kept;
 }
 
 static bool check_override(const char *text, bool (*allows)(const char *, void *), void *context)

@@ -7,6 +7,9 @@
  * or a static refusal. */
 const struct refusal *request_normalise(struct exchange *x, const struct arrival *arrival);
 
+/* Removes the fields that are judged only in a head. */
+void request_clean_trailers(struct headers *trailers);
+
 enum { REQUEST_MAX_METHOD = 32 };
 
 /* Calls `allows` for each method that a header or the query asks the origin to use in place of the

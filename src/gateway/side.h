@@ -19,6 +19,8 @@ struct side_ops {
     /* The last call; side->x is NULL. `complete`: both directions have ended as far as this side
      * is concerned (an origin), or the response has (a client). */
     void (*detach)(struct side *side, bool complete);
+    /* Passes a 1xx response on, if the client can take it now. Calls nobody. May be NULL. */
+    void (*interim)(struct side *side, const struct response_head *head, bool from_http2);
 };
 
 struct side {
@@ -44,6 +46,9 @@ void exchange_attach(struct exchange *x, struct side *origin);
  * then wakes the exchange. It reads on only while the exchange wants more. */
 void exchange_wake(struct exchange *x);
 bool exchange_wants(const struct exchange *x, enum direction to);
+
+/* For an origin that has read a 1xx head into x->response, which is emptied again. */
+void exchange_pass_interim(struct exchange *x, bool from_http2);
 
 enum retry { RETRY_NEVER, RETRY_IF_IDEMPOTENT, RETRY_UNPROCESSED };
 

@@ -55,6 +55,16 @@ const whole = {
     redirect: (req, res, rest) => res.writeHead(302, { location: decodeURIComponent(rest) }).end(),
     inspect: (req, res, rest, entry) => res.end(JSON.stringify(entry) + '\n'),
     spoof: (req, res) => res.writeHead(200, { 'riegel-denied': 'x', 'alt-svc': 'h3=":443"' }).end(),
+    // The rest of the path is the whole HTTP/1 response.
+    raw: (req, res, rest) => req.socket.end(decodeURIComponent(rest)),
+    hints(req, res) {
+        res.writeEarlyHints({ link: `</${req.headers['x-api-key'] ?? 'style'}>; rel=preload` });
+        res.end('hello\n');
+    },
+    'only-http1'(req, res) {
+        if (req.stream) return req.stream.close(http2.constants.NGHTTP2_HTTP_1_1_REQUIRED);
+        res.end('hello\n');
+    },
     // One event now, and the last one when /release is asked for.
     events(req, res) {
         res.writeHead(200, { 'content-type': 'text/event-stream' }).write('data: first\n\n');
@@ -93,7 +103,7 @@ function serve(req, res) {
         hash.update(data);
     });
     req.on('end', () => {
-        log(Object.assign(entry, { sha256: hash.digest('hex') }));
+        log(Object.assign(entry, { sha256: hash.digest('hex'), trailers: req.trailers }));
         const file = `${folder}/www${decodeURIComponent(req.url.split('?')[0]).replace(/\/$/, '/index.html')}`;
         if (Object.hasOwn(whole, first)) return whole[first](req, res, rest, entry);
         if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile()) return res.end('hello\n');
