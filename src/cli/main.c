@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/complete.h"
 #include "config.h"
 #include "run/run.h"
 
@@ -113,6 +114,8 @@ int main(int argc, char **argv)
         puts("riegel " RIEGEL_VERSION);
         return 0;
     }
+    if (streq(argv[1], "--complete"))
+        return complete_print(commands, ARRAY_SIZE(commands), &cmd_agent, argv + 2);
     const struct command *command = find_command(argv[1]);
     if (command)
         return run_command(command, argv + 2);

@@ -6,5 +6,5 @@ sources += files(
   'cmd_verify.c', 'cmd_why.c', 'command.c', 'ecosystems.c', 'explain_net.c', 'explain_path.c',
   'first_launch.c', 'init_compose.c', 'init_text.c', 'options.c', 'pager.c', 'policy_export.c',
   'policy_import.c', 'policy_print.c', 'records.c', 'schema.c', 'shims.c', 'stand_in_open.c',
-  'stand_in_sign.c',
+  'stand_in_sign.c', 'complete.c',
 )

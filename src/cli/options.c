@@ -105,6 +105,14 @@ static bool is_option(const struct flag *flag)
     return false;
 }
 
+const char *options_key_of(const struct flag *flag)
+{
+    for (size_t i = 0; is_option(flag) && i < ARRAY_SIZE(flag_keys); i++)
+        if (streq(flag->name, flag_keys[i].flag))
+            return flag_keys[i].key;
+    return NULL;
+}
+
 static int merge_flags(struct merger *merger, const struct args *args, const char *cwd,
                        struct error *err)
 {

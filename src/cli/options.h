@@ -8,6 +8,8 @@
 /* For a command's shared_flags. Includes "workspace", "name" and "quiet", which the caller reads.
  */
 extern const struct flag option_flags[];
+/* The policy key that one of them sets, or NULL. */
+const char *options_key_of(const struct flag *flag);
 
 /* Merges every layer, and prints the warnings. `agent` may be NULL. Entries of files.read and
  * files.write that do not exist are named and left out; the others have their real path in

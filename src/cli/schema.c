@@ -61,16 +61,21 @@ static void list_keys_and_sections(struct strv *names)
     }
 }
 
+void schema_list_values(const struct policy_key *key, struct strv *names)
+{
+    if (key->type == TYPE_CHOICE)
+        list_choices(key, names);
+    else if (key->type == TYPE_PRESET)
+        list_presets(names);
+    else if (key->type == TYPE_KEY)
+        list_keys_and_sections(names);
+}
+
 static json_t *value_schema(const struct policy_key *key)
 {
     cleanup_strv struct strv names = { 0 };
-    if (key->type == TYPE_CHOICE)
-        list_choices(key, &names);
-    else if (key->type == TYPE_PRESET)
-        list_presets(&names);
-    else if (key->type == TYPE_KEY)
-        list_keys_and_sections(&names);
-    else
+    schema_list_values(key, &names);
+    if (!names.count)
         return reference(definitions[key->type] ? definitions[key->type] : "line");
     return json_pack("{so}", "enum", json_of_strv(&names));
 }
