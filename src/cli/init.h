@@ -28,3 +28,5 @@ returns_memory char *init_managed_text(const struct init_facts *facts);
 
 /* Appends the TCP ports that the workspace's compose files publish on the host, once each. */
 void init_compose_ports(const char *workspace, struct strv *ports);
+/* The same for the text of one file. A last line without a newline is not read. */
+void init_compose_read(struct cursor text, struct strv *ports);

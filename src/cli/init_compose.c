@@ -49,7 +49,7 @@ static void read_entries(char *text, struct strv *ports)
     }
 }
 
-static void read_compose(struct cursor text, struct strv *ports)
+void init_compose_read(struct cursor text, struct strv *ports)
 {
     size_t ports_indent = SIZE_MAX;
     for (struct cursor part; cursor_get_until(&text, '\n', &part);) {
@@ -82,6 +82,6 @@ void init_compose_ports(const char *workspace, struct strv *ports)
         if (fs_read(AT_FDCWD, path, &text) < 0)
             continue;
         buf_put_u8(&text, '\n');
-        read_compose(buf_cursor(&text), ports);
+        init_compose_read(buf_cursor(&text), ports);
     }
 }
