@@ -36,7 +36,7 @@ void policy_print_rules(const struct policy *policy, enum policy_layer layer)
 
 static bool is_public(const struct policy_key *key)
 {
-    return key->source != KEY_PRESET_ONLY && key->type != TYPE_UNBUILT;
+    return key->source != KEY_PRESET_ONLY;
 }
 
 static void list_choices(const struct policy_key *key, struct strv *list)

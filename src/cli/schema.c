@@ -13,12 +13,25 @@
 
 /* Names in presets/schema/values.json. A type that is not listed is one line of text. */
 static const char *const definitions[KEY_TYPES] = {
-    [TYPE_VERSION] = "version",   [TYPE_BOOL] = "bool",       [TYPE_DURATION] = "duration",
-    [TYPE_SIZE] = "size",         [TYPE_COUNT] = "count",     [TYPE_CPUS] = "cpus",
-    [TYPE_TEXT] = "text",         [TYPE_ARGV] = "argv",       [TYPE_PROXY] = "text",
-    [TYPE_PATTERN] = "pattern",   [TYPE_PATH] = "path",       [TYPE_VARIABLES] = "variables",
-    [TYPE_SETTING] = "text",      [TYPE_PORT] = "port",       [TYPE_PUBLISH] = "publish",
-    [TYPE_NET_RULE] = "net-rule", [TYPE_COMMAND] = "command", [TYPE_CREDENTIAL] = "credential",
+    [TYPE_VERSION] = "version",
+    [TYPE_BOOL] = "bool",
+    [TYPE_DURATION] = "duration",
+    [TYPE_SIZE] = "size",
+    [TYPE_COUNT] = "count",
+    [TYPE_CPUS] = "cpus",
+    [TYPE_TEXT] = "text",
+    [TYPE_NAME] = "name",
+    [TYPE_ARGV] = "argv",
+    [TYPE_PROXY] = "text",
+    [TYPE_PATTERN] = "pattern",
+    [TYPE_PATH] = "path",
+    [TYPE_VARIABLES] = "variables",
+    [TYPE_SETTING] = "text",
+    [TYPE_PORT] = "port",
+    [TYPE_PUBLISH] = "publish",
+    [TYPE_NET_RULE] = "net-rule",
+    [TYPE_COMMAND] = "command",
+    [TYPE_CREDENTIAL] = "credential",
     [TYPE_TOOL] = "tool",
 };
 
@@ -29,13 +42,9 @@ static json_t *reference(const char *name)
 
 static void list_choices(const struct policy_key *key, struct strv *names)
 {
-    for (const char *const *choice = key->choices; *choice; choice++) {
-        cleanup_free char *text = xstrdup(*choice);
-        struct error unbuilt;
-        if (*text &&
-            policy_check_built(&(struct policy_rule){ .key = key, .text = text }, &unbuilt) == 0)
-            strv_add(names, text);
-    }
+    for (const char *const *choice = key->choices; *choice; choice++)
+        if (**choice)
+            strv_add(names, *choice);
 }
 
 static void list_presets(struct strv *names)
@@ -134,7 +143,7 @@ int schema_print(const struct args *args, const struct places *places, struct er
     json_object_update_new(schema, section_schema());
     put(schema, "$schema", json_pack("{ss}", "type", "string"));
     for (const struct policy_key *key = policy_keys; key->name; key++)
-        if (key->source != KEY_PRESET_ONLY && key->type != TYPE_UNBUILT)
+        if (key->source != KEY_PRESET_ONLY)
             put(schema, key->name, key_schema(key, err));
     json_object_set_new(schema, "definitions", values);
     json_dumpf(schema, stdout, JSON_INDENT(2));

@@ -30,8 +30,10 @@ const struct policy_key policy_keys[] = {
     { "version", 0, ONE(VERSION, REST), "the version of this format", RESTRICTS },
     { KEY(presets), LIST(PRESET, REST), "named sets of rules", WIDENS },
     { KEY(tier), ONE(CHOICE, REST), "what encloses the cell", WIDENS, tiers, "native" },
-    { "image", 0, ONE(UNBUILT, REST), "the image of a container tier", WIDENS },
-    { "kubernetes", 0, ONE(UNBUILT, REST), "settings of the kubernetes tier", WIDENS },
+    { KEY(image), ONE(NAME, REST), "the image that takes the place of the system folders", WIDENS },
+    { KEY(kubernetes.context), ONE(NAME, REST), "the kubectl context", WIDENS },
+    { KEY(kubernetes.namespace), ONE(NAME, REST), "the namespace for a run's objects", WIDENS },
+    { KEY(kubernetes.runtime_class), ONE(NAME, REST), "the RuntimeClass of the agent's Pod", WIDENS },
 
     { KEY(workspace.mode), ONE(CHOICE, FILES), "how changes reach the workspace", HIGHER, modes, "live" },
     { KEY(workspace.protect), LIST(PATTERN, FILES), "readable, never writable", RESTRICTS },
@@ -94,27 +96,6 @@ const struct policy_key policy_keys[] = {
     { 0 },
 };
 /* clang-format on */
-
-/* A NULL value stands for every value. */
-static const struct {
-    const char *key, *value;
-} not_built[] = {
-    { "tier", "container" },  { "tier", "gvisor" }, { "tier", "vm" },
-    { "tier", "kubernetes" }, { "image", NULL },    { "kubernetes", NULL },
-};
-
-int policy_check_built(const struct policy_rule *rule, struct error *err)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(not_built); i++) {
-        const char *value = not_built[i].value;
-        if (streq(not_built[i].key, rule->key->name) && (!value || streq(value, rule->text))) {
-            error_set(err, 0, "%s is not built yet in this version of riegel",
-                      value ? value : "this key");
-            return error_hint(err, "remove it: riegel does not ignore what it cannot enforce");
-        }
-    }
-    return 0;
-}
 
 const char *policy_decision_name(enum policy_decision decision)
 {
@@ -223,7 +204,7 @@ static bool looks_like_json(const char *text)
 json_t *policy_key_value(const struct policy_key *key, const char *text, struct error *err)
 {
     enum key_type type = key->type;
-    if (type != TYPE_SETTING && type != TYPE_TEXT && looks_like_json(text))
+    if (type != TYPE_SETTING && type != TYPE_TEXT && type != TYPE_NAME && looks_like_json(text))
         return jsonc_parse("the value", cursor_of(text, strlen(text)), 0, err);
     if (type == TYPE_ARGV)
         return words_of(text);

@@ -15,6 +15,7 @@ enum key_type {
     TYPE_COUNT,
     TYPE_CPUS,
     TYPE_TEXT,
+    TYPE_NAME, /* one word that goes on another program's command line */
     TYPE_ARGV,
     TYPE_PROXY,
     TYPE_PATTERN,
@@ -33,7 +34,6 @@ enum key_type {
     TYPE_KEY,
     TYPE_SUPPLY,
     TYPE_REASON,
-    TYPE_UNBUILT,
     KEY_TYPES
 };
 
@@ -71,8 +71,6 @@ bool policy_key_is_section(const char *name);
 bool policy_key_within(const char *name, const char *section);
 /* Fails with "unknown key" and the nearest right spelling. */
 int policy_key_unknown(const char *name, struct error *err);
-/* Fails if the rule asks for something that this version cannot do. */
-must_check int policy_check_built(const struct policy_rule *rule, struct error *err);
 
 /* The list of a KEY_LIST or KEY_MAP. */
 const struct policy_list *policy_key_list(const struct policy *policy,

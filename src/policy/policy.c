@@ -98,7 +98,7 @@ static void set_field(struct policy *policy, const struct policy_rule *rule)
         *(unsigned *)field = (unsigned)rule->number;
     else if (type == TYPE_BOOL)
         *(bool *)field = rule->number != 0;
-    else if (type == TYPE_TEXT || type == TYPE_PROXY)
+    else if (type == TYPE_TEXT || type == TYPE_NAME || type == TYPE_PROXY)
         *(const char **)field = rule->text;
     else if (type == TYPE_ARGV)
         *(struct strv *)field = rule->words;

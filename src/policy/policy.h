@@ -108,6 +108,10 @@ struct policy {
 
     struct policy_list presets;
     enum policy_tier tier;
+    const char *image; /* or NULL, as are the next */
+    struct {
+        const char *context, *namespace, *runtime_class;
+    } kubernetes;
     struct {
         enum policy_mode mode;
         struct policy_list protect, unprotect;

@@ -9,7 +9,7 @@
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
-enum { LONGEST_RULE_NAME = 240 };
+enum { LONGEST_NAME = 512, LONGEST_RULE_NAME = 240 };
 
 json_t *read_member(struct reader *reader, const json_t *object, const char *name)
 {
@@ -233,6 +233,23 @@ static int read_reason(struct reader *reader, struct policy_rule *rule)
     return read_text(reader, rule->json, "a reason in quotes") ? read_supply(reader, rule) : -1;
 }
 
+static int read_name(struct reader *reader, struct policy_rule *rule)
+{
+    const char *name = read_text(reader, rule->json, "a name in quotes");
+    if (!name)
+        return -1;
+    size_t length = 0;
+    while (name[length] > ' ' && name[length] <= '~')
+        length++;
+    if (!name[length] && length <= LONGEST_NAME && isalnum((unsigned char)*name))
+        return 0;
+    error_set(reader->err, 0, "'%.200s' is not a name", name);
+    return error_hint(
+        reader->err,
+        "write up to %d ASCII characters without spaces, starting with a letter or a digit",
+        LONGEST_NAME);
+}
+
 static int read_preset(struct reader *reader, struct policy_rule *rule)
 {
     return read_text(reader, rule->json, "the name of a preset") ? 0 : -1;
@@ -255,6 +272,7 @@ static rule_reader *const readers[KEY_TYPES] = {
     [TYPE_COUNT] = read_count,
     [TYPE_CPUS] = read_cpus,
     [TYPE_TEXT] = read_prose,
+    [TYPE_NAME] = read_name,
     [TYPE_ARGV] = read_program,
     [TYPE_PROXY] = read_proxy,
     [TYPE_PATTERN] = read_pattern,
@@ -313,5 +331,5 @@ struct policy_rule *read_rule(struct reader *reader, const struct policy_key *ke
     if (!rule->text)
         rule->text = text_of(rule->json);
     rule->name = name_of(rule);
-    return policy_check_built(rule, reader->err) < 0 ? NULL : take_ptr(&rule);
+    return take_ptr(&rule);
 }

@@ -26,10 +26,11 @@ shown() { riegel policy show --json "${@:2}" 2>/dev/null | jq -c ".policy | $1";
     [ ! -e started ]
 }
 
-@test "what is not built, or mistyped, is refused by name" {
-    run -125 riegel run --tier vm -- touch started
-    has "$output" "vm is not built yet"
+@test "what is mistyped, or does not fit the tier, is refused by name" {
+    run -125 riegel run --tier mv -- touch started
+    has "$output" "'vm'"
     run -125 riegel run --image debian -- touch started
+    has "$output" "the native tier takes no image"
     run -125 riegel run --preset nmp -- touch started
     has "$output" "did you mean 'npm'"
     run -125 riegel run --set limits.memroy=1G -- touch started

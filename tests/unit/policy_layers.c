@@ -57,7 +57,6 @@ static char *random_value(const struct policy_key *key)
     case TYPE_VERSION:
     case TYPE_KEY:
     case TYPE_SUPPLY:
-    case TYPE_UNBUILT:
         return NULL;
     default:
         return xstrdup(PICK("one", "two", "three"));

@@ -199,8 +199,8 @@ TEST(errors_name_the_place_and_the_cause)
         { "{\"limits\": {\"processes\": 0}}", "above zero" },
         { "{\"limits\": {\"upload\": 1e30}}", "too large" },
         { "{\"lock\": [\"network\"]}", "only the managed policy" },
-        { "{\"tier\": \"vm\"}", "vm is not built yet" },
-        { "{\"tier\": \"gvisor\"}", "not built yet" },
+        { "{\"image\": \"--privileged\"}", "is not a name" },
+        { "{\"kubernetes\": {\"context\": \"a b\"}}", "is not a name" },
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         cleanup_policy struct policy *policy = policy_parse(cases[i][0], &err);
