@@ -50,10 +50,15 @@ libraries = [
   dependency('libnghttp2'), dependency('zlib'), dependency('libzstd'), dependency('threads'),
 ]
 
+headers = []
+foreach library : libraries
+  headers += library.partial_dependency(compile_args: true, includes: true)
+endforeach
+
 sources = []
 foreach folder : [
-  'agent', 'approver', 'base', 'cell', 'changes', 'cli', 'credential', 'gateway', 'git', 'init',
-  'mcp', 'policy', 'preset', 'record', 'report', 'run', 'steer', 'trap', 'vendor', 'verify',
+  'agent', 'approver', 'base', 'cell', 'changes', 'cli', 'credential', 'gateway', 'git', 'guest',
+  'init', 'mcp', 'policy', 'preset', 'record', 'report', 'run', 'steer', 'trap', 'vendor', 'verify',
   'workspace',
 ]
   subdir('src' / folder)
@@ -74,13 +79,11 @@ foreach name, source : {'filter': 'src/cell/filter_gen.c', 'sandbox': 'src/gatew
 endforeach
 
 # One archive: each program takes from it, and links against, only what it uses.
-core = declare_dependency(
-  link_with: static_library(
-    'riegel', embedded, generated, sources,
-    include_directories: includes, dependencies: libraries, pic: true,
-  ),
-  include_directories: includes, dependencies: libraries,
+archive = static_library(
+  'riegel', embedded, generated, sources,
+  include_directories: includes, dependencies: headers, pic: true,
 )
+core = declare_dependency(link_with: archive, include_directories: includes, dependencies: libraries)
 
 # All are made in this folder: riegel looks for its parts beside itself before it is installed.
 programs = [executable('riegel', 'src/cli/main.c', dependencies: core, install: true)]
@@ -94,6 +97,34 @@ foreach name, folder : {
     name, 'src' / folder / 'main.c', dependencies: core, install: true, install_dir: libexecdir,
   )
 endforeach
+
+# What runs in an image or a guest can count on no library there. Sanitizers cannot be linked so.
+if not get_option('fuzz')
+  plain = ['b_sanitize=none']
+  static_core = archive
+  if get_option('b_sanitize') != 'none'
+    static_core = static_library(
+      'riegel-plain', embedded, generated, sources, include_directories: includes,
+      dependencies: headers, pic: true, override_options: plain,
+    )
+  endif
+  static_libraries = [
+    dependency('jansson', static: true), dependency('libmd', static: true),
+    dependency('libevent_core', static: true), dependency('threads'),
+  ]
+  foreach name, folder : {
+    'riegel-guest': 'guest',
+    'riegel-static': 'cli',
+    'riegel-cell-static': 'init',
+    'riegel-probe-static': 'verify/prober',
+  }
+    programs += executable(
+      name, 'src' / folder / 'main.c', include_directories: includes, link_with: static_core,
+      dependencies: static_libraries, link_args: '-static-pie',
+      override_options: plain, install: true, install_dir: libexecdir,
+    )
+  endforeach
+endif
 subdir('src/toml')
 programs += executable('riegel-toml', kwargs: toml_program, install: true, install_dir: libexecdir)
 subdir('src/preload')

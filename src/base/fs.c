@@ -7,6 +7,7 @@
 
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -250,4 +251,11 @@ struct fd_link fs_fd_link(int fd)
     struct fd_link link;
     snprintf(link.path, sizeof link.path, "/proc/self/fd/%d", fd);
     return link;
+}
+
+void fs_raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }

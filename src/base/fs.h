@@ -41,6 +41,9 @@ must_check int fs_memory_file(const char *name, const void *data, size_t length)
 /* Removes a file or a whole tree of any depth, unwritable folders too. Missing is success. */
 must_check int fs_remove_tree(int dir_fd, const char *path);
 
+/* Lets this process open as many descriptors as it may. */
+void fs_raise_descriptor_limit(void);
+
 /* The magic link in /proc that stands for a descriptor of this process. */
 struct fd_link {
     char path[32];

@@ -18,7 +18,7 @@ static struct sockaddr_in endpoint(uint32_t address, uint16_t port)
                                  .sin_addr.s_addr = htonl(address) };
 }
 
-static int bring_up(int fd)
+int loopback_bring_up(int fd)
 {
     /* With no address but 127.0.0.1, getaddrinfo(AI_ADDRCONFIG) finds nothing. */
     struct ifreq link = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING };
@@ -35,7 +35,7 @@ static int bind_to(int fd, uint32_t address, uint16_t port)
 }
 
 /* Root expects to serve on port 80. A container may keep this setting read-only. */
-static void open_low_ports(void)
+void loopback_open_low_ports(void)
 {
     cleanup_fd int fd = open("/proc/sys/net/ipv4/ip_unprivileged_port_start", O_WRONLY | O_CLOEXEC);
     if (fd >= 0 && fs_write_fd(fd, "0", 1) < 0)
@@ -46,12 +46,12 @@ int loopback_start(struct loopback *loopback, struct error *err)
 {
     cleanup_fd int resolver_fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     cleanup_fd int listener_fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (resolver_fd < 0 || listener_fd < 0 || bring_up(resolver_fd) < 0 ||
+    if (resolver_fd < 0 || listener_fd < 0 || loopback_bring_up(resolver_fd) < 0 ||
         bind_to(resolver_fd, NETWIRE_GATEWAY_ADDRESS, DNS_PORT) < 0 ||
         bind_to(listener_fd, INADDR_ANY, NETWIRE_STREAM_PORT) < 0 ||
         listen(listener_fd, BACKLOG) < 0)
         return error_set(err, errno, "cannot set up the cell's loopback network");
-    open_low_ports();
+    loopback_open_low_ports();
     *loopback = (struct loopback){ take_fd(&resolver_fd), take_fd(&listener_fd) };
     return 0;
 }

@@ -23,6 +23,8 @@ void cell_plan_free(struct cell_plan *plan)
     free(plan->mounts);
     strv_free(&plan->argv);
     strv_free(&plan->env);
+    strv_free(&plan->relay);
+    strv_free(&plan->engine);
     strv_free(&plan->unwritable);
     free(plan->cwd);
     map_free_with(&plan->attachments, release_attachment);
@@ -85,6 +87,19 @@ void cell_plan_attach(struct cell_plan *plan, const char *name, int fd)
     map_put(&plan->attachments, name, slot);
 }
 
+void cell_plan_pass(struct cell_plan *plan, int number, int fd)
+{
+    cleanup_free char *name = xasprintf("command %d", number);
+    cell_plan_attach(plan, name, fd);
+}
+
+int cell_plan_take_passed(struct cell_plan *plan, int number)
+{
+    cleanup_free char *name = xasprintf("command %d", number);
+    cleanup_free int *fd = map_remove(&plan->attachments, name);
+    return fd ? *fd : -1;
+}
+
 const struct cell_mount *cell_plan_covering(const struct cell_plan *plan, const char *path)
 {
     const struct cell_mount *deepest = NULL;
@@ -112,6 +127,8 @@ static void pack(const struct cell_plan *plan, struct buf *out)
     }
     strv_pack(&plan->argv, out);
     strv_pack(&plan->env, out);
+    strv_pack(&plan->relay, out);
+    strv_pack(&plan->engine, out);
     strv_pack(&plan->unwritable, out);
     buf_put_string(out, plan->cwd);
     buf_put_u8(out, plan->trap_files);
@@ -154,6 +171,7 @@ static bool unpack(struct cell_plan *plan, struct cursor in)
         if (!unpack_mount(plan, &in))
             return false;
     return strv_unpack(&plan->argv, &in) && plan->argv.count && strv_unpack(&plan->env, &in) &&
+           strv_unpack(&plan->relay, &in) && strv_unpack(&plan->engine, &in) &&
            strv_unpack(&plan->unwritable, &in) && cursor_dup_string(&in, &plan->cwd) &&
            get_bool(&in, &plan->trap_files) && get_bool(&in, &plan->trap_exec) &&
            get_bool(&in, &plan->trap_listen) && get_bool(&in, &plan->start_in_background) &&

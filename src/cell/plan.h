@@ -43,6 +43,8 @@ struct cell_plan {
     struct cell_mount *mounts;
     size_t mount_count;
     struct strv argv, env;
+    struct strv relay;  /* if not empty, runs in the command's place, with argv after these words */
+    struct strv engine; /* if not empty, the first process starts it: see init/engine.h */
     char *cwd;
     struct strv unwritable; /* files and folders that the start-up probe tries to write */
     bool trap_files, trap_exec, trap_listen;
@@ -64,6 +66,10 @@ void cell_plan_setenv(struct cell_plan *plan, const char *name, const char *valu
 const char *cell_plan_getenv(const struct cell_plan *plan, const char *name);
 /* Takes fd, for a service in the first process. At most 30. */
 void cell_plan_attach(struct cell_plan *plan, const char *name, int fd);
+/* Takes fd, which the command inherits under this number. Numbers follow 2 without a gap. */
+void cell_plan_pass(struct cell_plan *plan, int number, int fd);
+/* Takes that descriptor out of the plan, or returns -1. */
+int cell_plan_take_passed(struct cell_plan *plan, int number);
 
 /* The mount that will hold this path in the cell, or NULL. */
 const struct cell_mount *cell_plan_covering(const struct cell_plan *plan, const char *path);

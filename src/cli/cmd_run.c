@@ -5,7 +5,22 @@
 #include "cli/first_launch.h"
 #include "cli/options.h"
 #include "cli/shims.h"
-#include "run/run.h"
+#include "run/tier.h"
+
+static const struct flag run_flags[] = {
+    { "dry-run", 0, NULL, "with --tier kubernetes: print the manifests, and start nothing" },
+    { 0 },
+};
+
+static int print_plan(struct run *run, struct error *err)
+{
+    if (run_tier_admit(run, err) < 0)
+        return -1;
+    if (run->tier->print)
+        return run->tier->print(run, err);
+    error_set(err, 0, "--dry-run is for the kubernetes tier");
+    return error_hint(err, "'riegel policy show' and 'riegel explain' tell what a run would allow");
+}
 
 static int start_run(const struct args *args, const char *agent, struct error *err)
 {
@@ -39,7 +54,7 @@ static int start_run(const struct args *args, const char *agent, struct error *e
     const char *shell = getenv("SHELL");
     if (run.plan.argv.count == 0)
         strv_add(&run.plan.argv, shell && *shell ? shell : "/bin/sh");
-    return run_supervise(&run);
+    return args_has(args, "dry-run") ? print_plan(&run, err) : run_supervise(&run);
 }
 
 static int run_command(const struct args *args, struct error *err)
@@ -53,6 +68,7 @@ const struct command cmd_run = {
     .summary = "run any command in a cell",
     .about = "Runs a command, or your shell, in a cell. The exit status is the command's own; 124\n"
              "means a limit was hit, and 125 that riegel refused or failed.",
+    .flags = run_flags,
     .shared_flags = option_flags,
     .takes_rest = true,
     .word_ends_flags = true,
@@ -97,6 +113,7 @@ const struct command cmd_agent = {
     .name = "",
     .synopsis = "[OPTIONS] claude|codex|copilot [ARG...]",
     .summary = "Runs that agent in a cell. Every word after its name is the agent's.",
+    .flags = run_flags,
     .shared_flags = option_flags,
     .takes_rest = true,
     .word_ends_flags = true,

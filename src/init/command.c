@@ -2,16 +2,21 @@
 #include "init/command.h"
 
 #include "base/channel.h"
+#include "base/signals.h"
 #include "base/spawn.h"
-#include "base/text.h"
 #include "cell/confine.h"
+#include "cell/execute.h"
 #include "cell/probe.h"
 
-#include <signal.h>
 #include <sys/stat.h>
 
 enum { CHILD_CONFINED = 1, CHILD_FAILED, CHILD_START };
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+enum { MAX_INHERITED = 8 };
+
+struct inherited {
+    int fds[MAX_INHERITED];
+    size_t count;
+};
 
 /* Returns the listener. */
 static int confine(const struct cell_plan *plan, const struct root *root, struct error *err)
@@ -19,9 +24,7 @@ static int confine(const struct cell_plan *plan, const struct root *root, struct
     static const int streams[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO };
     if (setpgid(0, 0) < 0 || spawn_prepare_child(streams, ARRAY_SIZE(streams)) < 0)
         return error_set(err, errno, "cannot prepare the command's process");
-    for (int number = 1; number < NSIG; number++)
-        if (plan->ignored_signals & 1ULL << (number - 1))
-            signal(number, SIG_IGN);
+    signals_ignore(plan->ignored_signals);
     if (confine_command(root, err) < 0 || probe_walls(plan, err) < 0)
         return -1;
     if (chdir(plan->cwd) < 0) {
@@ -32,23 +35,25 @@ static int confine(const struct cell_plan *plan, const struct root *root, struct
     return listener_fd < 0 || probe_filter(err) < 0 ? -1 : take_fd(&listener_fd);
 }
 
-static _Noreturn void execute(const struct cell_plan *plan)
+static _Noreturn void execute(const struct cell_plan *plan, const struct inherited *inherited)
 {
-    const char *name = plan->argv.items[0];
-    environ = plan->env.items;
-    execvp(name, plan->argv.items);
-    int cause = errno;
-    say("cannot run '%s': %s", name, strerror(cause));
-    if (cause == ENOENT)
-        say_as("hint", "a cell sees the system, the workspace and the toolchains on PATH; "
-                       "--read FOLDER shows it more");
-    _exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+    if (!plan->relay.count)
+        execute_command(&plan->argv, &plan->env);
+    struct strv words = { 0 };
+    for (size_t i = 0; i < plan->relay.count; i++)
+        strv_add(&words, plan->relay.items[i]);
+    for (size_t i = 0; i < plan->argv.count; i++)
+        strv_add(&words, plan->argv.items[i]);
+    if (spawn_prepare_child(inherited->fds, inherited->count) < 0)
+        _exit(1);
+    signals_ignore(plan->ignored_signals);
+    execute_command(&words, &plan->env);
 }
 
 /* Until the exec this process still holds the first process's descriptors. It is not dumpable,
  * and nothing hostile runs yet. */
 static _Noreturn void become_command(const struct cell_plan *plan, const struct root *root,
-                                     int parent_fd)
+                                     const struct inherited *inherited, int parent_fd)
 {
     struct error err;
     int listener_fd = confine(plan, root, &err);
@@ -62,21 +67,27 @@ static _Noreturn void become_command(const struct cell_plan *plan, const struct 
         close(listener_fd) < 0 || channel_receive(parent_fd, &message) <= 0 ||
         message.type != CHILD_START)
         _exit(1);
-    execute(plan);
+    execute(plan, inherited);
 }
 
-int command_prepare(struct command_process *process, const struct cell_plan *plan,
+int command_prepare(struct command_process *process, struct cell_plan *plan,
                     const struct root *root, mode_t user_mask, struct error *err)
 {
     int ends[2];
     if (channel_pair(ends, err) < 0)
         return -1;
     process->start_fd = ends[0];
+    struct inherited inherited = { { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO }, 3 };
+    for (int fd; inherited.count < MAX_INHERITED &&
+                 (fd = cell_plan_take_passed(plan, (int)inherited.count)) >= 0;)
+        inherited.fds[inherited.count++] = fd;
     process->pid = fork();
     if (process->pid == 0) {
         umask(user_mask);
-        become_command(plan, root, ends[1]);
+        become_command(plan, root, &inherited, ends[1]);
     }
+    for (size_t i = STDERR_FILENO + 1; i < inherited.count; i++)
+        close_fd(&inherited.fds[i]);
     close_fd(&ends[1]);
     if (process->pid < 0)
         return error_set(err, errno, "cannot start the command's process");

@@ -11,7 +11,7 @@ struct command_process {
 };
 
 /* Forks a process that confines itself, runs the probe and waits. Returns the seccomp listener. */
-must_check int command_prepare(struct command_process *process, const struct cell_plan *plan,
+must_check int command_prepare(struct command_process *process, struct cell_plan *plan,
                                const struct root *root, mode_t user_mask, struct error *err);
 /* Lets it execute the command. */
 must_check int command_start(struct command_process *process, struct error *err);

@@ -15,7 +15,6 @@
 #include "workspace/broker.h"
 
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/un.h>
 
 enum { DOOR_BACKLOG = 128 };
@@ -51,14 +50,6 @@ static int start_services(struct error *err)
     return confine_self(&domain, &plan, err);
 }
 
-/* Calls that wait hold descriptors here, more than the command's own limit may allow. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-}
-
 static int run_cell(struct error *err)
 {
     mode_t user_mask = umask(0);
@@ -77,7 +68,8 @@ static int run_cell(struct error *err)
     if (listener_fd < 0)
         return -1;
     trap_listen(session.loop, listener_fd);
-    raise_descriptor_limit();
+    /* Calls that wait hold descriptors here, more than the command's own limit may allow. */
+    fs_raise_descriptor_limit();
     if (channel_send_fds(CONTROL_FD, CONTROL_READY, NULL, &door_fd, 1) < 0)
         return error_set(err, errno, "cannot reach the supervisor");
     close_fd(&door_fd);

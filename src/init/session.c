@@ -2,6 +2,7 @@
 #include "init/session.h"
 
 #include "base/channel.h"
+#include "base/signals.h"
 #include "cell/control.h"
 
 #include <fcntl.h>
@@ -70,13 +71,6 @@ static int on_go(void *context, struct message *message, struct error *err)
     return command_start(&((struct session *)context)->command, err);
 }
 
-/* Never ourselves: the terminal is ours while the command is in the background. */
-static pid_t foreground_group(const struct session *session)
-{
-    pid_t group = session->terminal_fd < 0 ? 0 : tcgetpgrp(session->terminal_fd);
-    return group > 1 ? group : session->command.pid;
-}
-
 static int on_signal(void *context, struct message *message, struct error *err)
 {
     const struct session *session = context;
@@ -84,11 +78,7 @@ static int on_signal(void *context, struct message *message, struct error *err)
     uint8_t to_group;
     if (!cursor_get_u8(&message->body, &number) || !cursor_get_u8(&message->body, &to_group))
         return error_set(err, 0, "malformed signal");
-    pid_t pid = session->command.pid;
-    pid_t group = foreground_group(session);
-    kill(to_group ? -group : pid, number);
-    if (number == SIGCONT && group != pid)
-        kill(pid, number);
+    signals_send_to_job(session->command.pid, session->terminal_fd, number, to_group);
     return 0;
 }
 

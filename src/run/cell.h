@@ -39,9 +39,5 @@ void run_serve_close(struct run *run);
 /* Passes the user's signals on to the command from now on. */
 must_check int run_signals_start(struct run *run, struct error *err);
 void run_signals_stop(void);
-/* The signals that riegel was started with ignored, as in cell_plan. */
-uint64_t run_signals_ignored(void);
 /* Stops riegel as the command has stopped, and continues the command when riegel is continued. */
 void run_signals_mirror_stop(struct run *run, int number);
-/* Ends riegel by the signal that ended the command. */
-void run_signals_mirror_death(int number);

@@ -6,6 +6,7 @@
 #include "run/cell.h"
 #include "run/door.h"
 #include "run/network.h"
+#include "run/tier.h"
 
 static const enum ask_kind ask_kinds[GRANT_KINDS] = {
     [GRANT_READ] = ASK_READ,    [GRANT_NET] = ASK_HOST,        [GRANT_NET_READ] = ASK_HOST,
@@ -111,6 +112,13 @@ int wish_check_policy(const struct run *run, struct wish *wish, struct error *er
 
 int wish_check_cell(const struct run *run, struct wish *wish, struct error *err)
 {
+    static const char *const keys[GRANT_KINDS] = {
+        [GRANT_READ] = "files.read",         [GRANT_NET] = "network.allow",
+        [GRANT_NET_READ] = "network.allow",  [GRANT_FORWARD] = "network.forward",
+        [GRANT_PUBLISH] = "network.publish",
+    };
+    if (run_tier_check_grant(run, keys[wish->kind], err) < 0)
+        return -1;
     return wish->kind == GRANT_READ ? grants_check_path(run, wish, err) : 0;
 }
 

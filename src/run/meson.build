@@ -7,5 +7,11 @@ sources += files(
   'network_doctor.c', 'network_ports.c', 'network_process.c', 'network_resolve.c',
   'network_trust.c', 'paste.c', 'presets.c', 'publish.c', 'recording.c', 'remote.c', 'serve.c',
   'sign.c', 'signals.c', 'steer.c', 'steer_door.c', 'supervisor.c', 'terminal.c', 'terminal_loan.c',
+  'guest.c',
+  'tier.c',
+  'tier_container.c',
+  'tier_gvisor.c',
+  'tier_kubernetes.c',
+  'tier_vm.c',
   'workspace.c', 'workspace_broker.c', 'workspace_held.c',
 )

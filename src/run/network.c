@@ -2,6 +2,7 @@
 #include "run/network_parts.h"
 
 #include "run/credentials.h"
+#include "run/guest.h"
 
 static int prepare(struct run *run, struct error *err)
 {
@@ -47,7 +48,7 @@ int run_network_grant(struct run *run, const struct policy_grant *grant, enum po
     buf_put_string(&body, grant->value);
     if (network_send(run->network->fd, GATEWAY_GRANT, &body, -1) < 0)
         return error_set(err, errno, "cannot reach the gateway");
-    return 0;
+    return run_guest_send_ports(run, err);
 }
 
 void run_network_revoke(struct run *run, uint64_t id)

@@ -14,6 +14,7 @@
 #include "policy/policy.h"
 #include "record/record.h"
 #include "run/terminal.h"
+#include "run/tier.h"
 
 enum { MAX_PASTES = 256, IMAGE_MAX = 64 << 20, CLIPBOARD_TIMEOUT_MS = 3000 };
 
@@ -96,7 +97,8 @@ static int check_drop(struct run *run, const char *real, struct error *err)
     cleanup_fd int fd = fs_open_regular(AT_FDCWD, real);
     if (fd < 0 || read(fd, start, sizeof start) < 0)
         return error_set(err, errno, "cannot read it");
-    if (policy_grant_check(run->policy, &(struct policy_grant){ GRANT_READ, real }, LAYER_GRANT,
+    if (run_tier_check_grant(run, "files.read", err) < 0 ||
+        policy_grant_check(run->policy, &(struct policy_grant){ GRANT_READ, real }, LAYER_GRANT,
                            err) < 0)
         return -1;
     if (pasted_image_kind(cursor_of(start, sizeof start)))

@@ -12,6 +12,7 @@ struct policy;
 struct record;
 struct record_event;
 struct stat;
+struct tier;
 
 struct run {
     /* What was asked for. */
@@ -21,6 +22,7 @@ struct run {
     bool quiet;
     struct policy *policy;
 
+    const struct tier *tier;
     bool on_terminal; /* a user is there to read stderr */
     struct record *record;
     struct record_sink *sink; /* or NULL */
@@ -41,6 +43,7 @@ struct run {
     struct run_changes *changes;
     struct run_credentials *credentials;
     struct run_door *door;
+    struct run_guest *guest;
     struct run_home *home;
     struct run_limits *limits;
     struct run_network *network;
@@ -49,6 +52,7 @@ struct run {
     struct run_sign *sign;
     struct run_steer *steer;
     struct run_terminal *terminal;
+    void *tier_state;
     struct run_workspace *workspace;
 };
 

@@ -1,10 +1,9 @@
 /* Makes riegel and the command one process, as far as signals and job control can tell. */
+#include "base/signals.h"
 #include "run/cell.h"
 #include "run/terminal.h"
 
 #include <event2/event.h>
-#include <signal.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 
 static const int watched[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
@@ -12,17 +11,6 @@ static const int watched[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
 
 static struct event *signal_event;
 static sigset_t former_mask;
-
-uint64_t run_signals_ignored(void)
-{
-    uint64_t ignored = 0;
-    for (int number = 1; number < SIGSYS; number++) {
-        struct sigaction action;
-        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-            ignored |= 1ULL << (number - 1);
-    }
-    return ignored;
-}
 
 static void on_signal(evutil_socket_t fd, short what, void *context)
 {
@@ -41,16 +29,13 @@ static void on_signal(evutil_socket_t fd, short what, void *context)
 
 int run_signals_start(struct run *run, struct error *err)
 {
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < ARRAY_SIZE(watched); i++)
-        sigaddset(&signals, watched[i]);
-    cleanup_fd int fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    sigprocmask(SIG_BLOCK, NULL, &former_mask);
+    cleanup_fd int fd = signals_watch(watched, ARRAY_SIZE(watched));
     signal_event = fd < 0 ? NULL : event_new(run->events, fd, EV_READ | EV_PERSIST, on_signal, run);
     if (!signal_event)
         return error_set(err, errno, "cannot watch for signals");
     take_fd(&fd);
-    if (sigprocmask(SIG_BLOCK, &signals, &former_mask) < 0 || event_add(signal_event, NULL) < 0)
+    if (event_add(signal_event, NULL) < 0)
         return error_set(err, errno, "cannot watch for signals");
     return 0;
 }
@@ -65,18 +50,6 @@ void run_signals_stop(void)
         continue;
     event_free(take_ptr(&signal_event));
     sigprocmask(SIG_SETMASK, &former_mask, NULL);
-}
-
-static void send_unblocked(pid_t target, int number)
-{
-    sigset_t one;
-    sigset_t before;
-    sigemptyset(&one);
-    sigaddset(&one, number);
-    signal(number, SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &one, &before);
-    kill(target, number);
-    sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
 void run_signals_mirror_stop(struct run *run, int number)
@@ -94,15 +67,9 @@ void run_signals_mirror_stop(struct run *run, int number)
     /* A raw terminal has passed Ctrl-Z to us as a byte, so the rest of the job knows nothing. */
     bool whole_job = !requested && run_terminal_release(run);
     run_terminal_release(run);
-    send_unblocked(whole_job ? 0 : getpid(), wants_terminal ? number : SIGTSTP);
+    signals_send_unblocked(whole_job ? 0 : getpid(), wants_terminal ? number : SIGTSTP);
     run_terminal_refresh(run);
     /* Where no shell could continue us the stop is discarded; trying again would only spin. */
     if (!wants_terminal || run_terminal_claim(run))
         run_cell_signal(run, SIGCONT, true);
-}
-
-void run_signals_mirror_death(int number)
-{
-    prctl(PR_SET_DUMPABLE, 0); /* no core file of ours */
-    send_unblocked(getpid(), number);
 }

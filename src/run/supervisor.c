@@ -2,11 +2,13 @@
 #include "run/run.h"
 
 #include "base/fs.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "policy/policy.h"
 #include "record/record.h"
 #include "run/cell.h"
 #include "run/door.h"
+#include "run/guest.h"
 #include "run/home.h"
 #include "run/links.h"
 #include "run/paste.h"
@@ -14,6 +16,7 @@
 #include "run/recording.h"
 #include "run/sign.h"
 #include "run/terminal.h"
+#include "run/tier.h"
 
 #include <event2/event.h>
 #include <signal.h>
@@ -30,14 +33,17 @@ static const struct run_part *const parts[] = {
 
 typedef int run_step(struct run *run, struct error *err);
 
+static int take_step(struct run *run, run_step *step, struct error *err)
+{
+    return step ? step(run, err) : 0;
+}
+
 /* `step` is the offset of one of the steps in struct run_part. */
 static int each_part(struct run *run, size_t step, struct error *err)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-        run_step *call = *(run_step *const *)((const char *)parts[i] + step);
-        if (call && call(run, err) < 0)
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+        if (take_step(run, *(run_step *const *)((const char *)parts[i] + step), err) < 0)
             return -1;
-    }
     return 0;
 }
 
@@ -92,13 +98,17 @@ static int take_steps(struct run *run, struct error *err)
     if (!run->events)
         return error_set(err, errno, "cannot start the event loop");
 
-    if (each_part(run, offsetof(struct run_part, begin), err) < 0 ||
+    if (run_tier_admit(run, err) < 0)
+        return -1;
+    const struct run_part *tier = &run->tier->part;
+    if (take_step(run, tier->begin, err) < 0 ||
+        each_part(run, offsetof(struct run_part, begin), err) < 0 ||
         run_recording_start(run, err) < 0 ||
         each_part(run, offsetof(struct run_part, prepare), err) < 0)
         return -1;
-    if (run_home_seal(run, err) < 0 || run_cell_build(run, err) < 0 ||
-        each_part(run, offsetof(struct run_part, ready), err) < 0 ||
-        run_signals_start(run, err) < 0)
+    if (run_home_seal(run, err) < 0 || take_step(run, tier->prepare, err) < 0 ||
+        run_cell_build(run, err) < 0 || each_part(run, offsetof(struct run_part, ready), err) < 0 ||
+        take_step(run, tier->ready, err) < 0 || run_signals_start(run, err) < 0)
         return -1;
     if (run->on_terminal && !run->quiet)
         say_opening_line(run);
@@ -115,7 +125,7 @@ int run_open(struct run *run, struct error *err)
             return error_set(err, errno, "cannot open /dev/null");
     run->on_terminal = isatty(STDERR_FILENO);
     run->home_fd = -1;
-    run->plan.ignored_signals = run_signals_ignored();
+    run->plan.ignored_signals = signals_ignored();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
@@ -173,6 +183,9 @@ int run_supervise(struct run *run)
     run->exit_status = exit_status_of(cell);
     bool by_signal = !cell->failed && cell->forced_status < 0 && WIFSIGNALED(cell->wait_status);
 
+    if (run->tier && run->tier->part.finish)
+        run->tier->part.finish(run);
+    run_guest_close(run);
     for (size_t i = ARRAY_SIZE(parts); i-- > 0;)
         if (parts[i]->finish)
             parts[i]->finish(run);
@@ -180,6 +193,6 @@ int run_supervise(struct run *run)
         error_print(&err);
     release(run);
     if (by_signal && run->exit_status > 128) /* a limit may have turned out to be the cause */
-        run_signals_mirror_death(run->exit_status - 128);
+        signals_die_by(run->exit_status - 128);
     return run->exit_status;
 }

@@ -1,0 +1,13 @@
+/* What riegel-guest can be. Each takes the words after the role's name, and returns only after an
+ * error or with the status to exit with. */
+#pragma once
+
+#include "base/error.h"
+
+enum { GUEST_EXIT_FAILED = 125 };
+
+/* COUNT ENGINE... COMMAND...: the command of the host's cell. With a COUNT of words, it starts that
+ * engine; with 0, RELAY_FD_STREAM and RELAY_FD_LOG lead to one already. */
+must_check int relay_main(char **words, struct error *err);
+/* IN OUT: the guest's first process, with the channel on these descriptors. */
+must_check int init_main(char **words, struct error *err);
