@@ -195,8 +195,11 @@ pid_t spawn_start(const struct spawn *spawn, struct error *err)
     if (pid < 0)
         return error_set(err, errno, "cannot start '%s'", spawn->path);
     int cause = 0;
-    if (TEMP_FAILURE_RETRY(read(report_fd, &cause, sizeof cause)) == 0)
+    ssize_t length = TEMP_FAILURE_RETRY(read(report_fd, &cause, sizeof cause));
+    if (length == 0)
         return pid;
+    cause = length < 0 ? errno : cause;
+    kill(pid, SIGKILL);
     waitpid(pid, NULL, 0);
     return error_set(err, cause, "cannot start '%s'", spawn->path);
 }
