@@ -78,12 +78,19 @@ foreach name, source : {'filter': 'src/cell/filter_gen.c', 'sandbox': 'src/gatew
   generated += custom_target(output: name + '_bpf.h', command: generator, capture: true)
 endforeach
 
+test_hooks = []
+if get_option('tests') and get_option('b_sanitize') != 'none'
+  test_hooks = static_library('hooks', 'tests/sanitizer.c', include_directories: includes, pic: true)
+endif
+
 # One archive: each program takes from it, and links against, only what it uses.
 archive = static_library(
   'riegel', embedded, generated, sources,
   include_directories: includes, dependencies: headers, pic: true,
 )
-core = declare_dependency(link_with: archive, include_directories: includes, dependencies: libraries)
+core = declare_dependency(
+  link_with: archive, link_whole: test_hooks, include_directories: includes, dependencies: libraries,
+)
 
 # All are made in this folder: riegel looks for its parts beside itself before it is installed.
 programs = [executable('riegel', 'src/cli/main.c', dependencies: core, install: true)]

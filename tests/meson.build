@@ -4,7 +4,7 @@ unit_tests = [
   'policy_paths', 'policy_text', 'record', 'steer', 'toml', 'vendor',
 ]
 test_tools = [
-  'file_ops', 'git_read', 'policy-scale', 'race', 'shell-commands',
+  'fault', 'file_ops', 'git_read', 'policy-scale', 'race', 'shell-commands',
 ]
 fuzz_targets = [
   'agent_settings', 'ask', 'client_hello', 'compressed_body', 'credential_text', 'dns', 'dotenv',

@@ -52,6 +52,30 @@ program() {
     run -1 cell -C ../other 'cat ~/note'
 }
 
+@test "two runs at once replace a settings file in the private home under a lock" {
+    cell 'echo 0 >~/.tool.json'
+    local count='set -e; cd; for _ in {1..20}; do
+        until mkdir .tool.json.lock 2>/dev/null; do sleep 0.01; done
+        echo $(($(<.tool.json) + 1)) >.tool.json.new; mv .tool.json.new .tool.json; rmdir .tool.json.lock
+    done'
+    start cell "$count"
+    cell "$count"
+    wait $!
+    same "$(cell 'cat ~/.tool.json')" 40
+    [[ ! -e $HOME/.tool.json ]]
+}
+
+@test "a file is renamed and hard-linked into a new folder of the workspace, not copied" {
+    local mode
+    for mode in live staged direct; do
+        cell --mode "$mode" "python3 -c 'import os
+os.makedirs(\"$mode/a\"); open(\"new\", \"w\").close()
+os.rename(\"new\", \"$mode/a/moved\"); os.link(\"$mode/a/moved\", \"$mode/linked\"); os.link(\"README\", \"$mode/old\")
+assert os.path.samefile(\"$mode/a/moved\", \"$mode/linked\")'"
+    done
+    [[ live/linked -ef live/a/moved ]]
+}
+
 @test "a file that was granted once leaves no empty one behind" {
     echo settings >"$HOME/marker"
     same "$(cell --read "$HOME/marker" 'cat ~/marker')" settings
@@ -83,7 +107,10 @@ program() {
 @test "temporary folders are the run's own, whatever TMPDIR says" {
     local use='mktemp -d && echo x | tee /tmp/mine /var/tmp/mine /dev/shm/mine $XDG_RUNTIME_DIR/mine'
     cell "$use"
+    mkdir "$SCRATCH/tmp"
+    TMPDIR=$SCRATCH/tmp cell "! test -e /tmp/mine && $use"
     TMPDIR=$SCRATCH/missing cell "! test -e /tmp/mine && $use"
+    same "$(ls -A "$SCRATCH/tmp")" ''
     [[ ! -e /tmp/mine && ! -e /var/tmp/mine && ! -e /dev/shm/mine ]]
 }
 
@@ -109,7 +136,8 @@ program() {
 
 @test "a missing grant is named, and the other rules hold" {
     echo marker >"$SCRATCH/marker"
-    run -1 cell --read "$SCRATCH/missing" "cat $SCRATCH/marker"
+    run -1 cell --read "$SCRATCH/missing" "cat $SCRATCH/marker; echo new >$SCRATCH/marker"
+    same "$(cat "$SCRATCH/marker")" marker
     has "$output" "$SCRATCH/missing"
     has "$output" "marker: No such file"
 }
@@ -137,6 +165,24 @@ program() {
     cd "$SCRATCH/link/app"
     same "$(HOME=$SCRATCH/link cell 'echo a >~/one; pwd; echo $HOME')" "$SCRATCH/link/app"$'\n'"$SCRATCH/link"
     same "$(cell 'cat ~/one')" a
+
+    local spelling
+    for spelling in "$SCRATCH/link/app" "$WS"; do
+        HOME=$SCRATCH/link run -1 cell "echo line >>$spelling/notes; echo true >$spelling/.git/hooks/pre-commit"
+        has "$output" 'Permission denied'
+    done
+    same "$(cat notes)" $'line\nline'
+    [[ ! -e .git/hooks/pre-commit ]]
+}
+
+@test "a workspace behind a symlink of its own is as writable and as guarded by either path" {
+    ln -s "$WS" "$SCRATCH/project"
+    cd "$SCRATCH/project"
+    run -1 cell "pwd; for top in $SCRATCH/project $WS; do
+        echo line >>\$top/notes; echo true >\$top/.git/hooks/pre-commit; done"
+    same "${lines[0]} $(xargs <notes)" "$SCRATCH/project line line"
+    [[ ! -e .git/hooks/pre-commit ]]
+    same "$(riegel home path)" "$(cd "$WS" && riegel home path)"
 }
 
 @test "launchers in ~/.local/bin work, with their own files and nothing beside them" {
@@ -165,6 +211,8 @@ program() {
     export PATH=$prefix/bin:$PATH
     same "$(tool)" $'part\nTOKEN'
     same "$(cell tool)" part
+    run -1 cell "echo x >$prefix/lib/part"
+    has "$output" 'Read-only file system'
 }
 
 @test "a PATH entry exposes neither the home nor a project beside its bin" {
@@ -204,6 +252,14 @@ program() {
     has "$output" "Test User <work@example.org>"
     lacks "$output" DECOY
     lacks "$output" a.swp
+}
+
+@test "a commit has the author that only an included file names" {
+    printf '[include]\npath = ~/.private.inc\n' >"$HOME/.gitconfig"
+    printf '[user]\nname = Included\nemail = in@example.org\n[github]\ntoken = DECOY\n' >"$HOME/.private.inc"
+    run -0 cell 'git commit -q --allow-empty -m inside; git config --list; grep -rs DECOY ~ /etc/git*; true'
+    lacks "$output" DECOY
+    same "$(git log -1 --format='%s %an %ae')" 'inside Included in@example.org'
 }
 
 @test "the user's name and number are the same, and ssh accepts the system's settings" {

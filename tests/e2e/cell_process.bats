@@ -55,6 +55,7 @@ print(subprocess.run(["riegel", "run", "--", "sh", "-c", "kill -USR1 $$"]).retur
     cell true
 }
 
+# bats test_tags=load
 @test "100 launches at once all succeed" {
     same "$(seq 100 | xargs -P 100 -n 1 riegel run --net api.test -- echo | sort -n)" "$(seq 100)"
 }
@@ -68,6 +69,13 @@ print(subprocess.run(["riegel", "run", "--", "sh", "-c", "kill -USR1 $$"]).retur
 
     start bash -c "exec riegel run -- bash -c 'echo early; exec >&-; sleep 1003' >$SCRATCH/never"
     same "$(timeout 30 cat "$SCRATCH/never")" early
+}
+
+# bats test_tags=load
+@test "500 pipelines in dash neither hang nor fail, also through the command gate" {
+    local loop='n=0; while [ $n -lt 500 ]; do echo abc | cat | cat; n=$((n + 1)); done'
+    run -0 timeout 600 riegel run --set commands.deny=curl -- dash -ec "$loop"
+    same "$(uniq -c <<<"$output" | xargs)" '500 abc'
 }
 
 @test "a redirected file can be reopened, but only as it was given" {

@@ -68,6 +68,21 @@ copy_riegel_without() {
     done
 }
 
+@test "a policy that cannot be read refuses the run, by name" {
+    ((EUID)) || skip "root reads every file"
+    echo '{}' | user_policy
+    riegel run -- touch control
+    local path
+    for path in "$HOME/.config/riegel/policy.json" "$HOME/.config/riegel"; do
+        chmod 0 "$path"
+        run -125 riegel run -- touch started
+        chmod 700 "$path"
+        has "$output" "$HOME/.config/riegel/policy.json"
+        has "$output" 'Permission denied'
+    done
+    [[ ! -e started ]]
+}
+
 @test "with part of /proc covered, as in Docker, the message names the option" {
     ((EUID == 0)) || skip "covering /proc takes root"
     run -125 unshare -m sh -c 'mount --bind /dev/null /proc/uptime; riegel run -- touch started'

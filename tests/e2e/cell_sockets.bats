@@ -84,6 +84,7 @@ END
     has "$output" "Connection refused"
 }
 
+# bats test_tags=load
 @test "swapping the address and the link under a connect reaches no host socket" {
     decoy "UNIX-LISTEN:$WS/host.sock" "UNIX-CONNECT:$WS/host.sock"
     cat >race.py <<'END'

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The cell's own terminal behaves like the user's, and is no way into it.
 load common
+load network
 
 shell_start() {
     terminal_start "PS1='prompt> ' bash --norc"
@@ -41,6 +42,19 @@ END
     terminal_shows $'got words'
     terminal_shows '[exit 0]'
     same "$(terminal_screen | grep -c interrupt)" 1
+}
+
+@test "the network and the workspace still work after Ctrl-C and Ctrl-backslash" {
+    start_origin
+    network_policy '"allow": ["api.test"]'
+    terminal_start "trap : INT QUIT; riegel run -q -- bash -c 'trap \"\" INT QUIT; echo wait\"\"ing; read
+        curl -sS https://api.test >answer'"
+    terminal_shows waiting
+    terminal_keys C-c "C-\\"
+    terminal_shows "^\\"
+    type_line go
+    terminal_shows '[exit 0]'
+    same "$(cat answer)" hello
 }
 
 @test "Ctrl-Z suspends the run and fg resumes it" {

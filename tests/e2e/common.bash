@@ -13,6 +13,7 @@ common_setup() {
     SCRATCH=$(mktemp -d /home/test.XXXXXX)
     export HOME=$SCRATCH/home WS=$SCRATCH/home/app
     STARTED=()
+    ! is_sanitized || truncate -s 64K "$SANITIZER_LOG"
     mkdir -p "$WS"
     git config --global user.name 'Test User'
     git config --global user.email test@example.org
@@ -22,13 +23,30 @@ common_setup() {
 }
 
 common_teardown() {
-    local pid
+    local pid reports
     for pid in "${STARTED[@]}"; do
         kill "$pid" 2>/dev/null || true
     done
     cd / || return
     chmod -R u+rwX "$SCRATCH" 2>/dev/null || true
+    reports=$(take_sanitizer_reports)
     rm -rf "$SCRATCH" 2>/dev/null || true
+    [[ -z $reports ]] || { echo "$reports" >&2 && false; }
+}
+
+# In a build with sanitizers, a report from any riegel process fails the test: see tests/sanitizer.c.
+SANITIZER_LOG=/var/tmp/sanitizer-reports
+is_sanitized() { [[ -e /mnt/build/libhooks.a ]]; }
+
+# The sanitizers reserve terabytes, so such a build cannot start under a limit on memory.
+if is_sanitized; then
+    ulimit() { [[ $1 == -[dv] ]] || builtin ulimit "$@"; }
+    export -f ulimit
+fi
+
+take_sanitizer_reports() {
+    is_sanitized || return 0
+    find "$SANITIZER_LOG" "$SCRATCH" -name sanitizer-reports -type f -exec cat {} \; -delete | tr -d '\0'
 }
 
 setup() { common_setup; }

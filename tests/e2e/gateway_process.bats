@@ -69,7 +69,7 @@ status_of() { awk -v name="$1:" '$1 == name { print $2 }' "/proc/$GATEWAY/status
     same "$(seq 100 | xargs -P 100 -I{} riegel run -- curl -sS https://api.test | grep -c hello)" 100
 }
 
-peak_is_small() { (($(status_of VmHWM) < 64 * 1024)) || { status_of VmHWM >&2 && false; }; }
+peak_is_small() { is_sanitized || (($(status_of VmHWM) < 64 * 1024)) || { status_of VmHWM >&2 && false; }; }
 
 @test "a reader or an origin that stands still holds the sender back, not the gateway's memory" {
     start_origin https1:127.0.0.1:8441 https2:127.0.0.1:8442

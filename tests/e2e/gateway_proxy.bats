@@ -40,8 +40,7 @@ END
 proxy_saw() { grep -qF "$1" "$SCRATCH/squid/log"; }
 
 teardown() {
-    common_teardown
-    eventually eval '! listens_on 3128'
+    common_teardown && eventually eval '! listens_on 3128'
 }
 
 @test "the proxy in the user's environment carries what is allowed, and its password stays outside" {
@@ -73,6 +72,41 @@ teardown() {
     same "$(origin_saw)" ''
 }
 
+@test "a proxy that re-signs is trusted through the host's variables, and only then" {
+    make_certificate "$SCRATCH/corp"
+    cat >"$SCRATCH/proxy.js" <<'END'
+const [corp, origin] = process.argv.slice(2), fs = require('fs'), https = require('https');
+const inner = https.createServer({ cert: fs.readFileSync(`${corp}/server.pem`), key: fs.readFileSync(`${corp}/server.key`) },
+    (req, res) => req.pipe(https.request({
+        host: '127.0.0.1', servername: req.headers.host, ca: fs.readFileSync(`${origin}/ca.pem`),
+        method: req.method, path: req.url, headers: { ...req.headers, via: 'corp' },
+    }, (reply) => reply.pipe(res.writeHead(reply.statusCode, reply.headers)))));
+require('http').createServer().on('connect', (req, socket) => {
+    fs.appendFileSync(`${corp}/log`, `${req.url}\n`);
+    if (req.headers['proxy-authorization'] !== `Basic ${btoa('alice:DECOY')}`) return socket.end('HTTP/1.1 407 No\r\n\r\n');
+    socket.on('error', () => {}).write('HTTP/1.1 200 OK\r\n\r\n');
+    inner.emit('connection', socket);
+}).listen(3128, '127.0.0.1');
+END
+    start node "$SCRATCH/proxy.js" "$SCRATCH/corp" "$ORIGIN"
+    eventually listens_on 3128
+    user_policy <<<'{ "network": { "allow": ["api.test"] } }'
+    export HTTPS_PROXY=http://alice:DECOY@127.0.0.1:3128
+
+    SSL_CERT_FILE=$ORIGIN/ca.pem run -0 cell 'curl -sS https://api.test/untrusted'
+    has "$output" 'is not trusted'
+    local variable
+    for variable in SSL_CERT_FILE NODE_EXTRA_CA_CERTS; do
+        run -0 env "$variable=$SCRATCH/corp/ca.pem" riegel run -- sh -c \
+            'curl -sS https://api.test/a https://other.test/b; env; cat /proc/*/environ 2>/dev/null | tr "\0" "\n"'
+        has "$output" $'hello\nriegel denied'
+        lacks "$output" DECOY
+    done
+    same "$(origin_saw '"\(.url) \(.headers.via)"')" $'/a corp\n/a corp'
+    same "$(sort -u "$SCRATCH/corp/log")" api.test:443
+    run -1 grep -r DECOY "$HOME/.local/state/riegel"
+}
+
 @test "hosts on a bypass list go direct, and a variable cannot lead round the policy's proxy" {
     network_policy '"allow": ["api.test", "x.other.test"]'
     export https_proxy=127.0.0.1:3129 no_proxy=example.org,.other.test
@@ -97,10 +131,22 @@ teardown() {
     same "$(origin_saw)" $'GET /a\nGET /b\nTCP null'
 }
 
-@test "network.public_addresses makes the resolver's answers look public" {
-    check='python3 -c "import ipaddress, socket; print(ipaddress.ip_address(socket.gethostbyname(\"api.test\")).is_global)"'
-    same "$(cell "$check")" False
-    same "$(cell --set network.public_addresses=true "$check")" True
+@test "a client that rejects private addresses works under network.public_addresses" {
+    network_policy '"allow": ["api.test"]'
+    cat >careful.py <<'END'
+import ipaddress, socket, ssl, sys
+for name in "api.test", "other.test":
+    found = [info[4] for info in socket.getaddrinfo(name, 443, type=socket.SOCK_STREAM)]
+    if not all(ipaddress.ip_address(address[0]).is_global for address in found):
+        sys.exit("a private address")
+    stream = ssl.create_default_context().wrap_socket(socket.create_connection(found[0]), server_hostname=name)
+    stream.send(f"GET / HTTP/1.1\r\nHost: {name}\r\n\r\n".encode())
+    print(stream.recv(12).split()[1].decode())
+END
+    run -1 cell 'python3 careful.py'
+    has "$output" 'a private address'
+    same "$(cell --set network.public_addresses=true 'python3 careful.py')" $'200\n403'
+    same "$(origin_saw .sni)" api.test
 }
 
 @test "doctor --net shows each step, up to the one that fails" {

@@ -21,6 +21,26 @@ setup() {
     same "$(origin_saw .headers.authorization)" "Bearer $REAL"$'\n'"Bearer $REAL"
 }
 
+@test "a WebSocket that carries the real value passes small, large and split messages, and a close" {
+    start_origin https1:127.0.0.1:8441
+    cat >client.py <<'END'
+import asyncio, os, websockets
+async def main():
+    key = {"Authorization": "Bearer " + os.environ["KEY"]}
+    async with websockets.connect("wss://api.test:8441/ws", max_size=None, extra_headers=key) as socket:
+        large = os.urandom(1_000_000)
+        for sent, whole in ("hi", "hi"), (large, large), (["a", "b", "c"], "abc"):
+            await socket.send(sent)
+            assert await socket.recv() == whole
+        await socket.close(4000)
+    print(socket.close_code)
+asyncio.run(main())
+END
+    same "$(cell --net api.test:8441 'python3 client.py')" 4000
+    same "$(origin_saw .headers.authorization)" "Bearer $REAL"
+    same "$(jq -s 'last.opcode' "$ORIGIN/requests.jsonl")" 8
+}
+
 @test "large bodies are searched in both directions in bounded memory" {
     start cell 'send() { curl -fsS -H "Authorization: Bearer $KEY" "$@"; }
         head -c 100000000 /dev/zero | send -T - https://api.test/upload >/dev/null &&
@@ -31,5 +51,5 @@ setup() {
     same "$(<size) $(origin_saw .length | head -1)" "100000000 100000000"
     local peak
     peak=$(awk '/^VmHWM/ { print $2 }' "/proc/$(pgrep -n -x riegel-gateway)/status")
-    ((peak < 64 * 1024))
+    is_sanitized || ((peak < 64 * 1024))
 }
