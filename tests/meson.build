@@ -1,5 +1,6 @@
 unit_tests = [
   'agent', 'ask', 'base', 'changes', 'escapes', 'filter', 'gateway', 'git_gate', 'handover',
+  'guest',
   'inspect_messages', 'inspect_secrets', 'mcp', 'names', 'policy_layers', 'policy_net',
   'policy_paths', 'policy_text', 'record', 'steer', 'toml', 'vendor',
 ]
@@ -9,6 +10,7 @@ test_tools = [
 fuzz_targets = [
   'agent_settings', 'ask', 'client_hello', 'compressed_body', 'credential_text', 'dns', 'dotenv',
   'escapes', 'event_stream', 'gateway', 'git_gate', 'git_index', 'git_push', 'graphql', 'handover',
+  'guest',
   'hook', 'http1', 'journal', 'key_header', 'mcp', 'model_request', 'names', 'packed-refs', 'pem',
   'policy', 'policy_edit', 'policy_pattern', 'policy_url', 'secret_matcher', 'shell', 'websocket',
   'codex_rules', 'compose', 'decoys',

@@ -88,3 +88,8 @@ void dialler_start(struct dialler *dialler, uint32_t id, const struct dial_targe
     free(dial);
     mux_attach(dialler->mux, id, -1, 0);
 }
+
+bool dialler_is_busy(const struct dialler *dialler)
+{
+    return dialler->count > 0;
+}

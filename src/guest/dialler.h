@@ -20,3 +20,4 @@ void dialler_free(struct dialler *dialler);
 
 /* Attaches the stream to the connection once that stands, or refuses it. */
 void dialler_start(struct dialler *dialler, uint32_t id, const struct dial_target *target);
+bool dialler_is_busy(const struct dialler *dialler);

@@ -57,6 +57,11 @@ int outlet_connect(struct outlet *outlet, uint32_t id, struct cursor details, st
     return 0;
 }
 
+bool outlet_is_dialling(const struct outlet *outlet)
+{
+    return dialler_is_busy(outlet->dialler);
+}
+
 void outlet_query(struct outlet *outlet, struct cursor query)
 {
     /* As with any datagram, one that does not get through is asked again. */

@@ -14,6 +14,7 @@ void outlet_free(struct outlet *outlet);
 /* For STREAM_CONNECT and WIRE_QUERY from the guest. */
 must_check int outlet_connect(struct outlet *outlet, uint32_t id, struct cursor details,
                               struct error *err);
+bool outlet_is_dialling(const struct outlet *outlet);
 void outlet_query(struct outlet *outlet, struct cursor query);
 
 /* Listens on the published ports of a WIRE_PORTS body, and sends the body on. */

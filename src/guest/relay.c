@@ -17,7 +17,7 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 
-enum { BOOT_SECONDS = 600, LOG_KEPT = 800, DNS_PORT = 53 };
+enum { BOOT_SECONDS = 600, STOP_DELAY_US = 50000, LOG_KEPT = 800, DNS_PORT = 53 };
 
 static const int passed_on[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
                                  SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH };
@@ -26,7 +26,8 @@ static struct {
     struct event_base *events;
     struct intake guest;
     struct guest_start start;
-    struct event *log_event, *boot_timer;
+    struct event *log_event, *boot_timer, *stop_timer;
+    int stop_signal;
     struct buf log;   /* the last of what the engine has printed */
     struct buf ports; /* the supervisor's latest list */
 } relay;
@@ -124,10 +125,18 @@ static void on_change(struct intake *guest)
     end_if_done();
 }
 
+static void on_stop_due(int fd, short what, void *context)
+{
+    (void)fd, (void)what, (void)context;
+    console_release_keyboard();
+    signals_send_unblocked(getpid(), relay.stop_signal);
+}
+
+/* What the command wrote before it stopped comes on another stream, a moment later. */
 static void on_stopped(int number)
 {
-    console_release_keyboard();
-    signals_send_unblocked(getpid(), number);
+    relay.stop_signal = number;
+    evtimer_add(relay.stop_timer, (&(struct timeval){ 0, STOP_DELAY_US }));
 }
 
 static void on_signal(int fd, short what, void *context)
@@ -209,7 +218,8 @@ static int connect_parts(int stream_fd, int log_fd, struct error *err)
                                socket_connect(&stub, sizeof stub, SOCK_DGRAM), dial_gateway);
     guest->dialler = dialler_new(relay.events, guest->mux);
     relay.boot_timer = evtimer_new(relay.events, on_boot_overdue, NULL);
-    if (!guest->outlet || !guest->dialler || !relay.boot_timer ||
+    relay.stop_timer = evtimer_new(relay.events, on_stop_due, NULL);
+    if (!relay.stop_timer || !guest->outlet || !guest->dialler || !relay.boot_timer ||
         evtimer_add(relay.boot_timer, (&(struct timeval){ BOOT_SECONDS, 0 })) < 0)
         return error_set(err, errno, "cannot start the relay");
     evutil_make_socket_nonblocking(log_fd);
