@@ -18,9 +18,14 @@
     (LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE | \
      ACCESS_TRUNCATE)
 
+static int call(long number, long first, long second, long third)
+{
+    return (int)syscall(number, first, second, third, 0L, 0L, LANDLOCK_KNOWS_BROKER);
+}
+
 int landlock_abi(void)
 {
-    return (int)syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    return call(SYS_landlock_create_ruleset, 0, 0, LANDLOCK_CREATE_RULESET_VERSION);
 }
 
 int landlock_begin(struct landlock *domain, bool scoped, struct error *err)
@@ -42,7 +47,7 @@ int landlock_begin(struct landlock *domain, bool scoped, struct error *err)
         .scoped = scoped && abi >= 6 ? SCOPE_SOCKETS_AND_SIGNALS : 0,
     };
     domain->handled = attributes.files;
-    domain->fd = (int)syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0);
+    domain->fd = call(SYS_landlock_create_ruleset, (long)&attributes, sizeof attributes, 0);
     return domain->fd < 0 ? error_set(err, errno, "cannot make a Landlock ruleset") : 0;
 }
 
@@ -57,7 +62,7 @@ int landlock_allow(struct landlock *domain, int fd, unsigned grants, struct erro
         .allowed_access = S_ISDIR(status.st_mode) ? access : access & ACCESS_ON_FILES,
         .parent_fd = fd,
     };
-    if (syscall(SYS_landlock_add_rule, domain->fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
+    if (call(SYS_landlock_add_rule, domain->fd, LANDLOCK_RULE_PATH_BENEATH, (long)&rule) < 0)
         return error_set(err, errno, "cannot add a Landlock rule");
     return 0;
 }
@@ -66,7 +71,7 @@ int landlock_enter(struct landlock *domain, struct error *err)
 {
     cleanup_fd int fd = take_fd(&domain->fd);
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-        syscall(SYS_landlock_restrict_self, fd, 0) < 0)
+        call(SYS_landlock_restrict_self, fd, 0, 0) < 0)
         return error_set(err, errno, "cannot enter the Landlock domain");
     return 0;
 }

@@ -8,6 +8,10 @@
 
 enum { LANDLOCK_OLDEST_ABI = 2 }; /* Linux 5.19: before it, no rename could cross folders */
 
+/* In a live workspace the broker writes for a process whatever that process's own rules say, so a
+ * program finds no Landlock there. riegel's own know this, and say so in a sixth argument. */
+#define LANDLOCK_KNOWS_BROKER 0x6c616e646c6f636bULL
+
 enum landlock_grant { LANDLOCK_READ = 1, LANDLOCK_WRITE = 2 };
 
 struct landlock {

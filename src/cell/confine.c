@@ -107,3 +107,9 @@ int confine_filter_command(const struct cell_plan *plan, struct error *err)
     return install(&allow_lists[traps], SECCOMP_FILTER_FLAG_NEW_LISTENER | FLAG_WAIT_KILLABLE_RECV,
                    err);
 }
+
+int confine_pretend_privileges(struct error *err)
+{
+    static const struct sock_fprog program = PROGRAM(pretence);
+    return install(&program, 0, err);
+}

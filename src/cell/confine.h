@@ -16,3 +16,7 @@ must_check int confine_self(struct landlock *domain, const struct cell_plan *pla
  * a trapped call waits until the first process has that. */
 must_check int confine_command(const struct root *root, struct error *err);
 must_check int confine_filter_command(const struct cell_plan *plan, struct error *err);
+
+/* For a program in the cell that insists on giving up privileges which it never had: from now on
+ * chroot, setgroups and the calls on capabilities report success, and do nothing. */
+must_check int confine_pretend_privileges(struct error *err);

@@ -5,6 +5,7 @@
  * what they hand to the first process. */
 #include "base/bpfgen.h"
 #include "base/cleanup.h"
+#include "base/landlock.h"
 #include "cell/filter.h"
 #include "cell/syscalls.h"
 #include "trap/file_calls.h"
@@ -14,6 +15,7 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -152,6 +154,16 @@ static void add_file_call(scmp_filter_ctx filter, const struct file_call *call, 
     }
 }
 
+/* The broker would not honour a process's own Landlock rules, so let it not rely on any. */
+static void add_landlock_calls(scmp_filter_ctx filter, bool brokered)
+{
+    static const char *const names[] = { "landlock_create_ruleset", "landlock_add_rule",
+                                         "landlock_restrict_self" };
+    struct scmp_arg_cmp marked = SCMP_A5_64(SCMP_CMP_EQ, LANDLOCK_KNOWS_BROKER, 0);
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        add_rule(filter, SCMP_ACT_ALLOW, names[i], &marked, brokered ? 1 : 0);
+}
+
 static void print_allow_list(unsigned traps)
 {
     scmp_filter_ctx filter = bpfgen_begin(SCMP_ACT_ERRNO(ENOSYS));
@@ -162,17 +174,26 @@ static void print_allow_list(unsigned traps)
     add_socket_rules(filter);
     add_names(filter, traps & TRAP_EXEC ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW, "execve execveat");
     add_names(filter, traps & TRAP_LISTEN ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW, "listen");
-    /* The broker would not honour a process's own Landlock rules, so let it not rely on any. */
-    if (!(traps & TRAP_FILES))
-        add_names(filter, SCMP_ACT_ALLOW,
-                  "landlock_create_ruleset landlock_add_rule landlock_restrict_self");
+    add_landlock_calls(filter, traps & TRAP_FILES);
     char name[32];
     snprintf(name, sizeof name, "allow_%u", traps);
     bpfgen_print(filter, name);
 }
 
+/* Error number 0 reports success without running the call. capget then leaves the caller's buffer
+ * as it was; with no buffer, it asks for the interface's version and must run. */
+static void print_pretence(void)
+{
+    scmp_filter_ctx filter = bpfgen_begin(SCMP_ACT_ALLOW);
+    add_names(filter, SCMP_ACT_ERRNO(0), "chroot setgroups capset");
+    RULE(filter, SCMP_ACT_ERRNO(0), "capget", SCMP_A1_64(SCMP_CMP_NE, 0, 0));
+    RULE(filter, SCMP_ACT_ERRNO(0), "prctl", IS(0, PR_CAPBSET_DROP));
+    bpfgen_print(filter, "pretence");
+}
+
 int main(void)
 {
+    print_pretence();
     print_refusals("refusals_plain", false);
     print_refusals("refusals_brokered", true);
     for (unsigned traps = 0; traps < TRAP_CHOICES; traps++)

@@ -25,6 +25,7 @@ enum cell_mount_flag {
     CELL_OPTIONAL = 2, /* left out if the source, or the thing to cover, is missing */
     CELL_SOCKET = 4,   /* a host socket to which the cell may connect */
     CELL_OWN = 8,      /* a host folder that exists for the cell, so targets may be made in it */
+    CELL_DEVICE = 16,  /* a host device that the cell may open */
 };
 
 struct cell_mount {

@@ -63,6 +63,8 @@ static int attach(struct root *root, const struct cell_mount *mount, bool own, i
         return -1;
     if (mount->flags & CELL_SOCKET)
         root_add_opening(root, take_fd(&fd), OPENING_SOCKET);
+    else if (mount->flags & CELL_DEVICE)
+        root_add_opening(root, take_fd(&fd), OPENING_DEVICE);
     else if (mount->flags & CELL_WRITABLE)
         root_add_opening(root, take_fd(&fd),
                          mount->kind == CELL_TMPFS ? OPENING_MEMORY : OPENING_SHARED);
@@ -71,6 +73,8 @@ static int attach(struct root *root, const struct cell_mount *mount, bool own, i
 
 static unsigned attributes_of(const struct cell_mount *mount)
 {
+    if (mount->flags & CELL_DEVICE)
+        return MOUNT_READ_ONLY & ~(unsigned)MOUNT_ATTR_NODEV;
     return mount->flags & CELL_WRITABLE ? MOUNT_PLAIN : MOUNT_READ_ONLY;
 }
 

@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "base/cleanup.h"
+#include "base/landlock.h"
 #include "cell/filter.h"
 #include "trap/file_calls.h"
 
@@ -103,6 +104,7 @@ TEST(each_call_gets_its_answer)
         { CALL(keyctl, 0), FAIL(ENOSYS), FAIL(ENOSYS) },
         { CALL(pidfd_getfd, 0), FAIL(ENOSYS), FAIL(ENOSYS) },
         { CALL(landlock_restrict_self, 0), ALLOW, FAIL(ENOSYS) },
+        { CALL(landlock_restrict_self, 0, 0, 0, 0, 0, LANDLOCK_KNOWS_BROKER), ALLOW, ALLOW },
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
         if (verdict(false, cases[i].call) != cases[i].plain ||
