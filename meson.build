@@ -58,8 +58,8 @@ endforeach
 sources = []
 foreach folder : [
   'agent', 'approver', 'base', 'cell', 'changes', 'cli', 'credential', 'gateway', 'git', 'guest',
-  'init', 'mcp', 'policy', 'preset', 'record', 'report', 'run', 'steer', 'trap', 'vendor', 'verify',
-  'workspace',
+  'init', 'mcp', 'policy', 'preset', 'record', 'report', 'run', 'steer', 'tier', 'trap', 'vendor',
+  'verify', 'vm', 'workspace',
 ]
   subdir('src' / folder)
 endforeach
@@ -99,6 +99,7 @@ foreach name, folder : {
   'riegel-gateway': 'gateway',
   'riegel-approver': 'approver',
   'riegel-probe': 'verify/prober',
+  'riegel-vm': 'vm',
 }
   programs += executable(
     name, 'src' / folder / 'main.c', dependencies: core, install: true, install_dir: libexecdir,

@@ -75,7 +75,8 @@ static int become_user(const struct guest_start *start)
         /* So that /dev/stdout and its like can be opened. */
         for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
             (void)!fchown(fd, start->uid, start->gid);
-        if (setgroups(0, NULL) < 0 || setgid(start->gid) < 0 || setuid(start->uid) < 0)
+        const gid_t others = GUEST_OTHER_GROUPS;
+        if (setgroups(group_member(others) ? 1 : 0, &others) < 0 || setgid(start->gid) < 0 || setuid(start->uid) < 0)
             return -1;
     }
     if (getuid() != 0 && syscall(SYS_capset, &header, none) < 0)

@@ -9,6 +9,7 @@ static const struct {
 } roles[] = {
     { "relay", relay_main },
     { "init", init_main },
+    { "boot", boot_main },
 };
 
 int main(int argc, char **argv)

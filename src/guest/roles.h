@@ -5,9 +5,13 @@
 #include "base/error.h"
 
 enum { GUEST_EXIT_FAILED = 125 };
+/* How the cell shows the user's other groups. If the first process has it, so does the command. */
+enum { GUEST_OTHER_GROUPS = 65534 };
 
 /* COUNT ENGINE... COMMAND...: the command of the host's cell. With a COUNT of words, it starts that
  * engine; with 0, RELAY_FD_STREAM and RELAY_FD_LOG lead to one already. */
 must_check int relay_main(char **words, struct error *err);
 /* IN OUT: the guest's first process, with the channel on these descriptors. */
 must_check int init_main(char **words, struct error *err);
+/* No words: a microVM's /init, which goes on as its first process. */
+must_check int boot_main(char **words, struct error *err);

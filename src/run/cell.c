@@ -7,6 +7,7 @@
 #include "run/door.h"
 #include "run/home.h"
 #include "run/terminal.h"
+#include "run/tier.h"
 
 #include <event2/event.h>
 #include <poll.h>
@@ -211,6 +212,8 @@ void run_cell_close(struct run *run)
 
 int run_cell_bind(struct run *run, const char *source, const char *target, struct error *err)
 {
+    if (run->tier->check_mount && run->tier->check_mount(run, target, err) < 0)
+        return -1;
     cleanup_free struct stat *status = xmalloc(sizeof *status);
     if (lstat(source, status) < 0)
         return error_set(err, errno, "cannot mount '%s' in the cell", target);

@@ -20,6 +20,8 @@ struct tier {
     char *(*check)(const struct places *places, struct error *err);
     /* For --dry-run, or NULL: prints what a run would make. Only the request is known. */
     int (*print)(struct run *run, struct error *err);
+    /* Or NULL. Fails if the command would not see what is mounted there mid-run. */
+    int (*check_mount)(const struct run *run, const char *target, struct error *err);
     /* `begin` comes before every other part's and `prepare` after, when the plan is whole; `ready`
      * comes last and `finish` first. Its state is run->tier_state. */
     struct run_part part;

@@ -1,0 +1,1 @@
+sources += files('confined.c', 'qemu.c', 'share.c')
