@@ -121,6 +121,7 @@ if not get_option('fuzz')
     dependency('libevent_core', static: true), dependency('threads'),
   ]
   foreach name, folder : {
+    'riegel-entry': 'entry',
     'riegel-guest': 'guest',
     'riegel-static': 'cli',
     'riegel-cell-static': 'init',

@@ -1,6 +1,7 @@
 presets = files(
   'agents/claude.json', 'agents/codex.json', 'agents/copilot.json', 'agents/note.md',
-  'cell/environment.txt', 'cell/git-settings.txt', 'cell/toolchain-secrets.txt',
+  'cell/environment.txt', 'cell/git-settings.txt', 'cell/image-environment.txt',
+  'cell/toolchain-secrets.txt',
   'changes/build-scripts.json', 'habits/solo.json', 'habits/team.json',
   'names/credential-files.txt', 'names/git-keys.txt', 'names/model-hosts.txt',
   'names/protected.json', 'network/bedrock.json', 'network/cargo.json', 'network/github-pr.json',

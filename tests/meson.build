@@ -1,5 +1,6 @@
 unit_tests = [
   'agent', 'ask', 'base', 'changes', 'escapes', 'filter', 'gateway', 'git_gate', 'handover',
+  'engine',
   'guest',
   'inspect_messages', 'inspect_secrets', 'mcp', 'names', 'policy_layers', 'policy_net',
   'policy_paths', 'policy_text', 'record', 'steer', 'toml', 'vendor',

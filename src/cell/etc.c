@@ -4,6 +4,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cell/image.h"
 
 #include <grp.h>
 #include <limits.h>
@@ -22,7 +23,7 @@ static printf_like(3, 4) void add_text(struct cell_plan *plan, const char *path,
 }
 
 /* The host may know its users from a directory service, which the cell cannot reach. */
-static void add_identity(struct cell_plan *plan, const struct places *places)
+static void add_identity(struct cell_plan *plan, const struct places *places, const char *shell)
 {
     uid_t uid = getuid();
     gid_t gid = getgid();
@@ -30,7 +31,10 @@ static void add_identity(struct cell_plan *plan, const struct places *places)
     const char *home = cell_plan_getenv(plan, "HOME");
     add_text(plan, "/etc/passwd", "%s:x:%u:%u:%s:%s:%s\n%snobody:x:%d:%d::/:/bin/false\n",
              user ? user->pw_name : "user", uid, gid, user ? user->pw_gecos : "",
-             home ? home : places->home, user ? user->pw_shell : "/bin/sh",
+             home ? home : places->home,
+             shell  ? shell
+             : user ? user->pw_shell
+                    : "/bin/sh",
              uid ? "root:x:0:0:root:/root:/bin/sh\n" : "", NOBODY, NOBODY);
     const struct group *group = getgrgid(gid);
     add_text(plan, "/etc/group", "%s:x:%u:\n%snogroup:x:%d:\n", group ? group->gr_name : "user",
@@ -68,14 +72,25 @@ static void adopt_ssh_settings(struct cell_plan *plan)
     add_copy(plan, "/etc/crypto-policies/back-ends/openssh.config");
 }
 
-void etc_add_files(struct cell_plan *plan, const struct places *places)
+void etc_add_managed_files(struct cell_plan *plan)
 {
-    add_identity(plan, places);
+    static const char *const paths[] = { "/etc/claude-code/managed-mcp.json",
+                                         "/etc/codex/requirements.toml" };
+    struct stat status;
+    for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
+        if (cell_plan_covering(plan, paths[i])->kind == CELL_IMAGE &&
+            stat(paths[i], &status) == 0 && (status.st_mode & S_IROTH))
+            add_copy(plan, paths[i]);
+}
+
+void etc_add_files(struct cell_plan *plan, const struct places *places, const struct image *image)
+{
+    add_identity(plan, places, image ? cell_plan_getenv(plan, "SHELL") : NULL);
     add_resolver(plan);
-    if (getuid() != 0)
+    if (!image && getuid() != 0)
         adopt_ssh_settings(plan);
     /* Chromium's own sandbox needs namespaces, and without them it refuses to start. */
-    if (access("/etc/chromium.d", F_OK) == 0)
+    if (image ? image_has(image, "/etc/chromium.d") : access("/etc/chromium.d", F_OK) == 0)
         add_text(plan, "/etc/chromium.d/riegel",
                  "CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS --no-sandbox\"\n");
     /* A login shell resets PATH, and the private home has no profile that would restore it. */

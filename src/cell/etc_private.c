@@ -77,13 +77,23 @@ static int cover(struct cell_plan *plan, const char *path)
     return errno && errno != ENOTDIR && errno != ELOOP ? -1 : 0;
 }
 
+/* Beside an image, only what is granted of the host's /etc is there at all. */
+static bool is_in_view(const struct cell_plan *plan, const char *path)
+{
+    const struct cell_mount *holder = cell_plan_covering(plan, path);
+    for (size_t i = 0; holder && holder->kind == CELL_IMAGE && i < plan->mount_count; i++)
+        if (plan->mounts[i].kind == CELL_BIND && path_within(plan->mounts[i].target, path))
+            return true;
+    return !holder || holder->kind != CELL_IMAGE;
+}
+
 int etc_search_cover(struct etc_search *search, struct cell_plan *plan, struct error *err)
 {
     if (!search->running && getuid() == 0)
         search_etc(search);
     await(search);
     for (size_t i = 0; !search->failure && i < search->found.count; i++)
-        if (cover(plan, search->found.items[i]) < 0)
+        if (is_in_view(plan, search->found.items[i]) && cover(plan, search->found.items[i]) < 0)
             search->failure = errno;
     return search->failure
                ? error_set(err, search->failure, "cannot look for private files in /etc")

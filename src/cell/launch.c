@@ -4,14 +4,11 @@
 #include "base/channel.h"
 #include "base/fs.h"
 #include "base/places.h"
-#include "base/spawn.h"
-#include "cell/control.h"
-#include "cell/privileges.h"
+#include "cell/first.h"
 
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 static int write_setting(const char *path, const char *text)
@@ -20,15 +17,21 @@ static int write_setting(const char *path, const char *text)
     return fd < 0 ? -1 : fs_write_fd(fd, text, strlen(text));
 }
 
-int cell_map_identity(uid_t uid, gid_t gid, struct error *err)
+int cell_map_identity_from(uid_t uid, gid_t gid, uid_t outer_uid, gid_t outer_gid,
+                           struct error *err)
 {
-    cleanup_free char *users = xasprintf("%u %u 1", uid, uid);
-    cleanup_free char *groups = xasprintf("%u %u 1", gid, gid);
+    cleanup_free char *users = xasprintf("%u %u 1", uid, outer_uid);
+    cleanup_free char *groups = xasprintf("%u %u 1", gid, outer_gid);
     if (write_setting("/proc/self/setgroups", "deny") < 0 ||
         write_setting("/proc/self/uid_map", users) < 0 ||
         write_setting("/proc/self/gid_map", groups) < 0)
         return error_set(err, errno, "cannot map your user into a user namespace");
     return 0;
+}
+
+int cell_map_identity(uid_t uid, gid_t gid, struct error *err)
+{
+    return cell_map_identity_from(uid, gid, uid, gid, err);
 }
 
 int cell_enter_namespaces(struct error *err)
@@ -46,32 +49,13 @@ int cell_enter_namespaces(struct error *err)
     return 0;
 }
 
-/* A copy of the supervisor would show its environment, keys and all, so run a program afresh. If
- * the supervisor died before the death signal was set, that program finds its channel closed.
- * Returns only on failure, with the channel at *control_fd. */
-static void execute_first_process(const char *program, int *control_fd, struct error *err)
-{
-    const int fds[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, *control_fd };
-    if (privileges_keep_across_exec() < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || setsid() < 0 ||
-        spawn_prepare_child(fds, ARRAY_SIZE(fds)) < 0) {
-        error_set(err, errno, "cannot prepare the cell's first process");
-        return;
-    }
-    *control_fd = CONTROL_FD;
-    execve(program, (char *[]){ "riegel-cell", NULL }, (char *[]){ NULL });
-    error_set(err, errno, "cannot start '%s'", program);
-    error_hint(err, "install riegel again");
-}
-
 static _Noreturn void become_first_process(const char *program, int control_fd, uid_t uid,
                                            gid_t gid)
 {
     struct error err;
-    if (cell_map_identity(uid, gid, &err) == 0)
-        execute_first_process(program, &control_fd, &err);
-    struct buf report = BUF_INIT(CHANNEL_MAX_BODY);
-    error_pack(&err, &report);
-    _exit(channel_send(control_fd, CONTROL_FAILED, &report) < 0 ? 2 : 1);
+    if (cell_map_identity(uid, gid, &err) < 0)
+        first_give_up(control_fd, &err);
+    first_execute(program, (const int[]){ STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, control_fd });
 }
 
 int cell_launch(struct cell *cell, struct error *err)

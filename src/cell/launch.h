@@ -19,6 +19,9 @@ must_check int cell_launch(struct cell *cell, struct error *err);
 /* The child's steps: in a new user namespace, to stay who it was; then the remaining namespaces. */
 must_check int cell_map_identity(uid_t uid, gid_t gid, struct error *err);
 must_check int cell_enter_namespaces(struct error *err);
+/* As cell_map_identity, for a child that has other ids in the namespace above. */
+must_check int cell_map_identity_from(uid_t uid, gid_t gid, uid_t outer_uid, gid_t outer_gid,
+                                      struct error *err);
 
 /* Mounts `source` read-only on `target`, which is made only if `own`. */
 must_check int cell_bind(const struct cell *cell, const char *source, const char *target, bool own,

@@ -13,13 +13,19 @@ static void release_attachment(void *fd)
     free(fd);
 }
 
+void cell_plan_remove(struct cell_plan *plan, size_t index)
+{
+    struct cell_mount *mount = &plan->mounts[index];
+    free(mount->target);
+    free(mount->source);
+    buf_free(&mount->content);
+    memmove(mount, mount + 1, (--plan->mount_count - index) * sizeof *mount);
+}
+
 void cell_plan_free(struct cell_plan *plan)
 {
-    for (size_t i = 0; i < plan->mount_count; i++) {
-        free(plan->mounts[i].target);
-        free(plan->mounts[i].source);
-        buf_free(&plan->mounts[i].content);
-    }
+    while (plan->mount_count)
+        cell_plan_remove(plan, plan->mount_count - 1);
     free(plan->mounts);
     strv_free(&plan->argv);
     strv_free(&plan->env);

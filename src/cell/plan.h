@@ -12,6 +12,7 @@ enum cell_mount_kind {
     CELL_BIND,    /* a host file or folder, with the mounts below it */
     CELL_TMPFS,   /* a fresh folder in memory */
     CELL_OVERLAY, /* the host's folder at the same path; changes go to SOURCE/upper */
+    CELL_IMAGE,   /* what the image has at the same path, which is directly below / */
     CELL_FILE,    /* a read-only file with the given content */
     CELL_BLANK,   /* covers what is there: an empty folder or file, read-only */
     CELL_LOCKED,  /* the same, and opening it gives EACCES */
@@ -40,7 +41,8 @@ struct cell_mount {
 struct cell_plan {
     /* Carried out parents first, and in the order given where targets are equal. A missing target
      * is made in the cell's own folders only, never in one of the host's. Files, symlinks and
-     * covers below /etc form a layer over the host's, and may have new names. */
+     * covers below /etc form a layer over the host's, and may have new names; so does all
+     * below a folder of an image. */
     struct cell_mount *mounts;
     size_t mount_count;
     struct strv argv, env;
@@ -62,6 +64,7 @@ struct cell_mount *cell_plan_add(struct cell_plan *plan, enum cell_mount_kind ki
                                  const char *target, const char *source, unsigned flags);
 void cell_plan_file(struct cell_plan *plan, const char *target, const void *content, size_t length,
                     unsigned flags);
+void cell_plan_remove(struct cell_plan *plan, size_t index);
 /* A NULL value removes the variable. */
 void cell_plan_setenv(struct cell_plan *plan, const char *name, const char *value);
 const char *cell_plan_getenv(const struct cell_plan *plan, const char *name);

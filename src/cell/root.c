@@ -4,6 +4,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cell/image.h"
 #include "cell/mount_api.h"
 #include "cell/target.h"
 
@@ -167,10 +168,9 @@ static int compare_mounts(const void *a, const void *b)
 static int add_mount(struct root *root, const struct cell_plan *holders,
                      const struct cell_mount *mount, struct error *err)
 {
-    /* root_lay_etc has done /etc itself, and all below it that needs no mount. */
-    if (streq(mount->target, "/etc") ||
-        (path_within(mount->target, "/etc") && mount->kind >= CELL_FILE &&
-         streq(cell_plan_covering(holders, mount->target)->target, "/etc")))
+    /* The layers are there already, with all in them that needs no mount. */
+    if (streq(mount->target, "/etc") || mount->kind == CELL_IMAGE ||
+        (mount->kind >= CELL_FILE && root_layer_of(holders, mount)))
         return 0;
     if (adders[mount->kind](root, mount, target_is_own(holders, mount->target)) == 0)
         return 0;
@@ -181,6 +181,53 @@ static int add_mount(struct root *root, const struct cell_plan *holders,
         error_hint(err, "staged mode needs overlayfs, a workspace with no mounts inside it, and a "
                         "state folder on a local file system; otherwise use --mode live");
     return -1;
+}
+
+static int add_host_etc(struct root *root, const struct cell_plan *plan,
+                        const struct cell_plan *holders, struct error *err)
+{
+    if (root_lay(root, plan, holders, "/etc", err) < 0)
+        return -1;
+    cleanup_fd int host_fd = open("/etc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (host_fd < 0 || root_put_below(root, "/etc", host_fd) < 0)
+        return error_set(err, errno, "cannot set up '/etc' in the cell");
+    return 0;
+}
+
+static int add_from_image(struct root *root, const struct cell_mount *mount, int image_fd,
+                          bool has_layer)
+{
+    cleanup_fd int fd =
+        fs_open(image_fd, mount->target + 1, O_PATH | (has_layer ? O_DIRECTORY : 0), 0);
+    if (fd < 0) /* A layer takes the place of whatever is no folder. */
+        return has_layer && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) ? 0 : -1;
+    return has_layer ? root_put_below(root, mount->target, fd)
+                     : attach(root, mount, true, mount_copy(fd, MOUNT_READ_ONLY));
+}
+
+/* Parts can be copied only from a mount that is attached. */
+static int add_image(struct root *root, const struct cell_plan *plan,
+                     const struct cell_plan *holders, int *attachment, struct error *err)
+{
+    static const char place[] = "/.riegel-image";
+    cleanup_fd int image_fd = take_fd(attachment);
+    cleanup_fd int place_fd = target_open(root->fd, place, true, true);
+    if (mount_attach(image_fd, place_fd) < 0)
+        return error_set(err, errno, "cannot mount the image in the cell");
+    for (size_t i = 0; i < holders->mount_count; i++) {
+        const struct cell_mount *mount = &holders->mounts[i];
+        if (mount->kind != CELL_IMAGE || cell_plan_covering(holders, mount->target) != mount)
+            continue;
+        int laid = root_lay(root, plan, holders, mount->target, err);
+        if (laid < 0)
+            return -1;
+        if (add_from_image(root, mount, image_fd, laid > 0) < 0)
+            return error_set(err, errno, "cannot set up the image's '%s' in the cell",
+                             mount->target);
+    }
+    if (fchdir(root->fd) < 0 || mount_detach(place + 1) < 0 || rmdir(place + 1) < 0)
+        return error_set(err, errno, "cannot let go of the rest of the image");
+    return 0;
 }
 
 int root_fill(struct root *root, const struct cell_plan *plan, struct error *err)
@@ -196,7 +243,9 @@ int root_fill(struct root *root, const struct cell_plan *plan, struct error *err
     }
     qsort(order, plan->mount_count, sizeof *order, compare_mounts);
 
-    if (root_lay_etc(root, plan, err) < 0)
+    int *image_fd = map_get(&plan->attachments, IMAGE_ATTACHMENT);
+    if ((image_fd ? add_image(root, plan, &holders, image_fd, err)
+                  : add_host_etc(root, plan, &holders, err)) < 0)
         return -1;
     for (size_t i = 0; i < plan->mount_count; i++)
         if (add_mount(root, &holders, order[i], err) < 0)

@@ -6,32 +6,57 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cell/etc_private.h"
+#include "cell/image.h"
 #include "cell/toolchains.h"
 #include "cell/trail.h"
 #include "policy/policy.h"
 
-static const char *const system_folders[] = {
-    "/usr",   "/etc",   "/opt",    "/bin",       "/sbin",      "/lib",
-    "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store",
-};
+/* With an image, nothing of the host's in the first is shown unless it is granted. */
+static const char *const system_folders[] = { "/usr",   "/etc",   "/bin",    "/sbin", "/lib",
+                                              "/lib32", "/lib64", "/libx32", NULL };
+static const char *const package_stores[] = { "/nix/store", "/gnu/store", NULL };
 
 char *view_private_home(const struct places *places)
 {
     return path_join(places->repository_state, "home");
 }
 
-static void add_system(struct cell_plan *plan)
+static void add_folders(struct cell_plan *plan, const char *const *folders)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(system_folders); i++) {
+    for (; *folders; folders++) {
         cleanup_trail struct trail trail = { 0 };
-        if (trail_follow(&trail, system_folders[i]) < 0)
+        if (trail_follow(&trail, *folders) < 0)
             continue;
         trail_plan_links(&trail, plan);
         if (!trail_is_shown(plan, trail.real))
             cell_plan_add(plan, CELL_BIND, trail.real, trail.real, 0)->reason = "system folder";
     }
-    strv_add(&plan->unwritable, "/");
-    strv_add(&plan->unwritable, "/usr");
+}
+
+static void add_system(struct cell_plan *plan)
+{
+    add_folders(plan, system_folders);
+    add_folders(plan, (const char *[]){ "/opt", NULL });
+    add_folders(plan, package_stores);
+}
+
+/* A toolchain in the host's system folders needs the rest of them, so it is passed over as if they
+ * were shown. Any other is shown where the image has nothing. */
+static void add_toolchains_beside(struct cell_plan *plan, const struct places *places,
+                                  const struct image *image)
+{
+    size_t first = plan->mount_count;
+    for (const char *const *folder = system_folders; *folder; folder++)
+        cell_plan_add(plan, CELL_BIND, *folder, *folder, 0);
+    size_t after_pretence = plan->mount_count;
+    add_folders(plan, package_stores);
+    toolchains_show(plan, places);
+    for (size_t i = plan->mount_count; i-- > first;) {
+        const struct cell_mount *mount = &plan->mounts[i];
+        if (i < after_pretence || (mount->kind != CELL_BLANK && image_has(image, mount->target) &&
+                                   !path_within(mount->target, places->home)))
+            cell_plan_remove(plan, i);
+    }
 }
 
 static void add_own_folders(struct cell_plan *plan, const struct places *places)
@@ -108,6 +133,10 @@ static int add_grants(struct cell_plan *plan, const struct places *places,
             return error_hint(err, "the system's and riegel's settings are always read-only");
         }
         const struct cell_mount *holder = cell_plan_covering(plan, trail.real);
+        if (streq(trail.real, "/etc") && holder && holder->kind == CELL_IMAGE) {
+            error_set(err, 0, "cannot grant '%s': the cell has the image's", rule->text);
+            return error_hint(err, "name a file or folder below it");
+        }
         if (!trail_is_shown(plan, trail.real) || (writable && !(holder->flags & CELL_WRITABLE)))
             cell_plan_add(plan, CELL_BIND, trail.real, trail.real, writable ? CELL_WRITABLE : 0)
                 ->reason = writable ? "files.write" : "files.read";
@@ -136,13 +165,17 @@ static void keep_read_only(struct cell_plan *plan, const struct places *places, 
 }
 
 static int guard_riegel(struct cell_plan *plan, const struct places *places,
-                        const struct policy *policy, struct error *err)
+                        const struct policy *policy, const struct image *image, struct error *err)
 {
     cleanup_free char *program = realpath("/proc/self/exe", NULL);
     cleanup_free char *part = places_own_file("riegel-cell", err);
     if (!program || !part)
         return part ? error_set(err, errno, "cannot find riegel's own program") : -1;
-    cell_plan_add(plan, CELL_BIND, INSIDE_PROGRAM, program, 0)->reason = "riegel itself";
+    /* An image may have any C library, or none. */
+    cleanup_free char *inside = image ? places_own_file("riegel-static", err) : xstrdup(program);
+    if (!inside)
+        return -1;
+    cell_plan_add(plan, CELL_BIND, INSIDE_PROGRAM, inside, 0)->reason = "riegel itself";
 
     cleanup_free char *parts = path_parent(part);
     keep_read_only(plan, places, program);
@@ -160,17 +193,24 @@ static int guard_riegel(struct cell_plan *plan, const struct places *places,
 }
 
 int view_build(struct cell_plan *plan, const struct places *places, const struct policy *policy,
-               struct error *err)
+               const struct image *image, struct error *err)
 {
-    add_system(plan);
+    if (!image)
+        add_system(plan);
+    strv_add(&plan->unwritable, "/");
+    strv_add(&plan->unwritable, "/usr");
     add_own_folders(plan, places);
     add_spelling(plan, "HOME", places->home);
     add_spelling(plan, "PWD", places->cwd);
-    if (add_grants(plan, places, policy, true, err) < 0 ||
+    if ((image && image_plan_top(image, plan, err) < 0) ||
+        add_grants(plan, places, policy, true, err) < 0 ||
         add_grants(plan, places, policy, false, err) < 0)
         return -1;
-    toolchains_show(plan, places);
-    return guard_riegel(plan, places, policy, err);
+    if (image)
+        add_toolchains_beside(plan, places, image);
+    else
+        toolchains_show(plan, places);
+    return guard_riegel(plan, places, policy, image, err);
 }
 
 static enum view_access access_through(const struct cell_mount *holder)
@@ -187,13 +227,16 @@ int view_explain(const struct places *places, const struct policy *policy, const
 {
     cleanup(cell_plan_free) struct cell_plan plan = { 0 };
     cleanup(etc_search_free) struct etc_search search = { 0 };
-    if (view_build(&plan, places, policy, err) < 0 ||
+    const struct image unseen = { .fd = -1 };
+    if (view_build(&plan, places, policy, policy->image ? &unseen : NULL, err) < 0 ||
         (path_within(path, "/etc") && etc_search_cover(&search, &plan, err) < 0))
         return -1;
     const struct cell_mount *holder = cell_plan_covering(&plan, path);
     if (path_within(path, "/proc") || path_within(path, "/sys") ||
         (!holder && path_within(path, "/dev")))
         *verdict = (struct view_verdict){ VIEW_PRIVATE, "the cell's own /proc, /sys and /dev" };
+    else if (policy->image && (!holder || holder->kind == CELL_IMAGE))
+        *verdict = (struct view_verdict){ VIEW_ABSENT, "not granted; the image may have its own" };
     else if (holder)
         *verdict = (struct view_verdict){ access_through(holder), holder->reason };
     else

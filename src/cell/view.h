@@ -5,12 +5,15 @@
 #include "cell/plan.h"
 #include "cell/trail.h"
 
+struct image;
 struct policy;
 
 /* Plans the system folders, the cell's own folders, the private home, the toolchains on PATH and
- * the policy's grants. Changes nothing on the host. */
+ * the policy's grants. The system folders are the host's if `image` is NULL. Changes nothing on
+ * the host. */
 must_check int view_build(struct cell_plan *plan, const struct places *places,
-                          const struct policy *policy, struct error *err);
+                          const struct policy *policy, const struct image *image,
+                          struct error *err);
 
 /* Follows an absolute path that is to be granted, and refuses one that must not be. */
 must_check int view_check_grant(const struct places *places, const char *path, struct trail *trail,

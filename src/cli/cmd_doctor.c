@@ -8,6 +8,7 @@
 #include "cli/options.h"
 #include "run/limits.h"
 #include "run/network.h"
+#include "run/tier.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>
@@ -98,6 +99,22 @@ static void add_network_step(void *checks, const struct network_step *step)
     add_check(checks, name, step->passed ? "ok" : "failed", step->finding, step->hint);
 }
 
+/* A tier that is missing is a failure only if the policy asks for it. */
+static void check_tiers(json_t *checks, const struct places *places, const struct policy *policy)
+{
+    for (enum policy_tier tier = TIER_CONTAINER; tier <= TIER_KUBERNETES; tier++) {
+        struct error err = { .message = "this version lacks it" };
+        cleanup_free char *name = xasprintf("tier %s", policy_tier_name(tier));
+        cleanup_free char *engine =
+            tier_of(tier)->check ? tier_of(tier)->check(places, &err) : NULL;
+        if (engine)
+            add_check(checks, name, "ok", engine, "");
+        else
+            add_check(checks, name, policy && policy->tier == tier ? "failed" : "warning",
+                      err.message, err.hint);
+    }
+}
+
 static void check_setup(json_t *checks, const struct args *args, const struct places *places)
 {
     struct error err;
@@ -106,6 +123,7 @@ static void check_setup(json_t *checks, const struct args *args, const struct pl
     add_outcome(checks, "state folder", state_fd >= 0, &err);
     cleanup_policy struct policy *policy = options_load_policy(args, places, NULL, &err);
     add_outcome(checks, "policy", policy != NULL, &err);
+    check_tiers(checks, places, policy);
     const char *target = args_value(args, "net");
     if (policy && target &&
         network_diagnose(places, policy, target, add_network_step, checks, &err) < 0)

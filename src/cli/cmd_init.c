@@ -9,6 +9,7 @@
 #include "policy/keys.h"
 #include "policy/load/load.h"
 #include "policy/parse.h"
+#include "run/tier.h"
 #include "vendor/vendor.h"
 
 #include <stdio.h>
@@ -218,21 +219,30 @@ static int write_policy(const char *path, const char *text, bool replace, struct
     return 0;
 }
 
-static void recommend_tier(const struct init_facts *facts)
+/* Only advice: a policy that named a missing tier would let nothing run. */
+static void recommend_tier(const struct places *places, const struct init_facts *facts)
 {
     const bool *yes = facts->yes;
-    const char *tier = yes[INIT_REGULATED]                             ? "vm"
-                       : yes[INIT_CREDENTIALS] && yes[INIT_UNATTENDED] ? "gvisor"
-                                                                       : NULL;
-    if (tier)
-        say("tier: %s would suit, as it keeps the cell from the host's kernel. This version has "
-            "only native, so consider running riegel in a virtual machine",
-            tier);
-    else
+    if (!yes[INIT_REGULATED] && !(yes[INIT_CREDENTIALS] && yes[INIT_UNATTENDED])) {
         say("tier: native suits these answers");
+        return;
+    }
+    enum policy_tier choice = yes[INIT_REGULATED] ? TIER_VM : TIER_GVISOR;
+    const struct tier *tier = tier_of(choice);
+    const char *name = policy_tier_name(choice);
+    say("tier: %s would suit, as it keeps the cell from the host's kernel. It is slower, and "
+        "refuses a policy with command rules%s",
+        name, tier->stages ? "; changes wait for 'riegel apply'" : "");
+    struct error err = { .message = "this version lacks it" };
+    cleanup_free char *engine = tier->check ? tier->check(places, &err) : NULL;
+    if (engine)
+        say("it is installed here (%s): add --tier %s", engine, name);
+    else
+        say("it cannot run here yet (%s); 'riegel doctor' says what to install", err.message);
 }
 
-static void advise(const struct args *args, const struct init_facts *facts)
+static void advise(const struct args *args, const struct places *places,
+                   const struct init_facts *facts)
 {
     /* Codex does this by default, so few who import it will expect it. */
     const json_t *protect = json_object_get(facts->imported, "workspace.protect");
@@ -240,7 +250,7 @@ static void advise(const struct args *args, const struct init_facts *facts)
         if (streq(json_string_value(json_array_get(protect, i)), "./.git"))
             say("the imported rule \"./.git\" keeps the cell from committing; remove it to allow "
                 "that");
-    recommend_tier(facts);
+    recommend_tier(places, facts);
     if (facts->ports.count && !facts->yes[INIT_NETWORK]) {
         cleanup_free char *ports = strv_join(&facts->ports, ", ");
         say("compose publishes %s; --forward PORT lets the cell reach one", ports);
@@ -295,7 +305,7 @@ static int run(const struct args *args, struct error *err)
     if (lost < 0 || write_policy(path, text, replace, err) < 0)
         return -1;
     say("wrote %s", path);
-    advise(args, &facts);
+    advise(args, &places, &facts);
     return lost ? EXIT_FINDING : 0;
 }
 

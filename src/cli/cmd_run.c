@@ -3,6 +3,7 @@
 #include "base/door.h"
 #include "base/text.h"
 #include "cli/first_launch.h"
+#include "cli/image_offer.h"
 #include "cli/options.h"
 #include "cli/shims.h"
 #include "run/tier.h"
@@ -20,6 +21,28 @@ static int print_plan(struct run *run, struct error *err)
         return run->tier->print(run, err);
     error_set(err, 0, "--dry-run is for the kubernetes tier");
     return error_hint(err, "'riegel policy show' and 'riegel explain' tell what a run would allow");
+}
+
+/* An image that the user takes counts as --image, so that locks and the record treat it alike. */
+static int settle_image(struct run *run, const struct args *args, const char *agent,
+                        struct error *err)
+{
+    if (run->policy->tier != TIER_CONTAINER || run->policy->image)
+        return 0;
+    bool may_ask = !run->policy->ask.unattended && first_launch_user_is_there();
+    cleanup_free char *image = image_offer(&run->places, may_ask, err);
+    if (!image)
+        return -1;
+    cleanup_free struct given_flag *flags = xcalloc(args->flag_count + 1, sizeof *flags);
+    struct args more = *args;
+    more.flags = flags;
+    for (size_t i = 0; i < args->flag_count; i++)
+        flags[i] = args->flags[i];
+    flags[more.flag_count++] =
+        (struct given_flag){ command_find_flag(args->command, "--image"), image };
+    policy_free(run->policy);
+    run->policy = options_load_policy(&more, &run->places, agent, err);
+    return run->policy ? 0 : -1;
 }
 
 static int start_run(const struct args *args, const char *agent, struct error *err)
@@ -42,7 +65,7 @@ static int start_run(const struct args *args, const char *agent, struct error *e
         policy_free(run.policy);
         run.policy = options_load_policy(args, &run.places, agent, err);
     }
-    if (answered < 0 || !run.policy)
+    if (answered < 0 || !run.policy || settle_image(&run, args, agent, err) < 0)
         return -1;
     POLICY_FOREACH (rule, &run.policy->files.write)
         strv_add(&run.places.writable, rule->value);

@@ -138,7 +138,7 @@ static int remember(const struct places *places, const struct offers *offers, in
     return taken != 0;
 }
 
-static bool user_is_there(void)
+bool first_launch_user_is_there(void)
 {
     struct termios mode;
     return tcgetattr(STDIN_FILENO, &mode) == 0 && (mode.c_lflag & ICANON) &&
@@ -149,7 +149,7 @@ int first_launch_ask(const struct places *places, const struct policy *policy, c
                      struct error *err)
 {
     cleanup_free char *path = path_join(places->repository_state, POLICY_FIRST_LAUNCH_FILE);
-    if (policy->ask.unattended || !user_is_there() || access(path, F_OK) == 0)
+    if (policy->ask.unattended || !first_launch_user_is_there() || access(path, F_OK) == 0)
         return 0;
     cleanup(offers_free) struct offers offers = { 0 };
     gather(&offers, places, policy, agent);

@@ -4,6 +4,7 @@
 #include "agent/login.h"
 #include "base/path.h"
 #include "base/spawn.h"
+#include "cell/image.h"
 #include "run/agent_login.h"
 #include "run/credentials.h"
 
@@ -50,7 +51,9 @@ static char *blank(void *run, const char *text)
 static void plan_command(struct run *run, const struct strv *args)
 {
     struct error ignored;
-    char *program = spawn_find(&run->places, run->agent, &ignored);
+    char *program = run->image
+                        ? image_plan_program(run->image, &run->plan, &run->places, run->agent)
+                        : spawn_find(&run->places, run->agent, &ignored);
     struct strv argv = { 0 };
     strv_push(&argv, program ? program : xstrdup(run->agent));
     for (size_t i = 0; i < args->count; i++)

@@ -1,6 +1,7 @@
 /* The supervisor's hold on the cell: starting it, hearing from it, ending it. */
 #include "run/cell.h"
 
+#include "cell/container.h"
 #include "cell/control.h"
 #include "cell/diagnose.h"
 #include "cell/target.h"
@@ -12,15 +13,15 @@
 #include <event2/event.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 enum { GRACE_SECONDS = 2 };
 
-/* The first process is our child and not yet reaped, so its pid cannot be another's. */
 static void kill_cell(struct run *run)
 {
     if (run->cell_pid > 0)
-        kill(run->cell_pid, SIGKILL);
+        syscall(SYS_pidfd_send_signal, run->cell->process.pid_fd, SIGKILL, NULL, 0);
 }
 
 void run_fail(struct run *run, const struct error *err)
@@ -156,6 +157,19 @@ int run_cell_open(struct run *run, struct error *err)
     return 0;
 }
 
+int run_cell_move(struct run *run, struct container *container, struct error *err)
+{
+    struct cell *process = &run->cell->process;
+    run_cell_reap(run);
+    close_fd(&process->control_fd);
+    close_fd(&process->pid_fd);
+    int image_fd = container_launch(container, process, err);
+    if (image_fd < 0)
+        return diagnose_refusal(err);
+    run->cell_pid = process->pid;
+    return image_fd;
+}
+
 static int serve_while(struct run *run, enum cell_phase phase, struct error *err)
 {
     struct run_cell *cell = run->cell;
@@ -191,8 +205,10 @@ int run_cell_execute(struct run *run, struct error *err)
 void run_cell_reap(struct run *run)
 {
     kill_cell(run);
-    if (run->cell_pid > 0)
-        (void)TEMP_FAILURE_RETRY(waitpid(run->cell_pid, NULL, 0));
+    /* In a container it is not our child. */
+    struct pollfd end = { .fd = run->cell->process.pid_fd, .events = POLLIN };
+    if (run->cell_pid > 0 && TEMP_FAILURE_RETRY(poll(&end, 1, -1)) > 0)
+        waitid(P_PIDFD, (id_t)end.fd, &(siginfo_t){ 0 }, WEXITED | WNOHANG);
     run->cell_pid = 0;
 }
 

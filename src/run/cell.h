@@ -27,6 +27,11 @@ must_check int run_cell_execute(struct run *run, struct error *err);
 void run_cell_close(struct run *run);
 void run_cell_reap(struct run *run);
 
+/* Before run_cell_build: gives up the first process for one in the container, as container_launch
+ * does. */
+struct container;
+must_check int run_cell_move(struct run *run, struct container *container, struct error *err);
+
 /* Handles what the first process has said so far. */
 void run_cell_listen(struct run *run);
 /* To the command, or to the foreground process group of the cell's terminal. */

@@ -4,10 +4,12 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/spawn.h"
+#include "base/text.h"
 #include "cell/environment.h"
 #include "cell/etc.h"
 #include "cell/etc_private.h"
 #include "cell/git_settings.h"
+#include "cell/image.h"
 #include "cell/private_home.h"
 #include "cell/target.h"
 #include "cell/view.h"
@@ -52,7 +54,13 @@ int run_home_seal(struct run *run, struct error *err)
     cell_plan_file(&run->plan, "/etc/gitconfig", config->data, config->length, 0);
     /* A git that was built for another prefix looks elsewhere. */
     cell_plan_setenv(&run->plan, "GIT_CONFIG_SYSTEM", "/etc/gitconfig");
-    return etc_search_cover(&run->home->etc, &run->plan, err);
+    if (run->image)
+        etc_add_managed_files(&run->plan);
+    if (etc_search_cover(&run->home->etc, &run->plan, err) < 0)
+        return -1;
+    if (run->image)
+        image_plan_finish(run->image, &run->plan);
+    return 0;
 }
 
 /* The command may be a link out of a system folder, which is too large to search for such. */
@@ -62,6 +70,18 @@ static void show_command(struct run *run)
     cleanup_free char *program = spawn_find(&run->places, run->plan.argv.items[0], &unused);
     if (program)
         view_show_program(&run->plan, &run->places, program);
+}
+
+static void fit_to_image(struct run *run)
+{
+    image_plan_environment(run->image, &run->plan, &run->places, run->policy);
+    /* The default command is the user's shell, which the image may lack. */
+    const char *users = getenv("SHELL");
+    const char *shell = cell_plan_getenv(&run->plan, "SHELL");
+    if (run->plan.argv.count == 1 && users && shell && streq(run->plan.argv.items[0], users)) {
+        strv_remove(&run->plan.argv, 0);
+        strv_add(&run->plan.argv, shell);
+    }
 }
 
 /* It must exist to be held read-only within a writable grant. */
@@ -94,13 +114,16 @@ static int prepare(struct run *run, struct error *err)
             make_config_dir(places, err) < 0)
             return -1;
 
-    if (view_build(&run->plan, places, run->policy, err) < 0)
+    if (view_build(&run->plan, places, run->policy, run->image, err) < 0)
         return -1;
-    show_command(run);
+    if (!run->image)
+        show_command(run);
     run->plan.cwd = xstrdup(places->cwd);
     environment_build(&run->plan, places, run->policy);
+    if (run->image)
+        fit_to_image(run);
     cell_plan_setenv(&run->plan, "RIEGEL_RUN", record_id(run->record));
-    etc_add_files(&run->plan, places);
+    etc_add_files(&run->plan, places, run->image);
     git_settings_carry(&run->home->git_config, &run->home->user_settings, &run->plan, places);
     return 0;
 }

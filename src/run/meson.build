@@ -8,6 +8,7 @@ sources += files(
   'network_trust.c', 'paste.c', 'presets.c', 'publish.c', 'recording.c', 'remote.c', 'serve.c',
   'sign.c', 'signals.c', 'steer.c', 'steer_door.c', 'supervisor.c', 'terminal.c', 'terminal_loan.c',
   'guest.c',
+  'image.c',
   'tier.c',
   'tier_container.c',
   'tier_gvisor.c',

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/spawn.h"
 #include "base/text.h"
+#include "cell/image.h"
 #include "gateway/keystore.h"
 #include "gateway/pem.h"
 #include "policy/net.h"
@@ -116,49 +117,77 @@ static bool sees_real_certificates(const struct policy *policy)
     return policy->network.forward.count > 0;
 }
 
-/* Puts the content in the place of an existing file that the cell can read and not write. */
-static void cover(struct run *run, const char *path, const struct buf *content,
-                  struct strv *covered)
+/* Where a path leads in the image, if the cell has that file; else NULL. An image's symlink may
+ * point anywhere, such as at another of the plan's files. */
+static char *find_in_image(const struct run *run, const char *path)
+{
+    cleanup_free char *real = run->image ? image_resolve(run->image, path) : NULL;
+    const struct cell_mount *mount = real ? cell_plan_covering(&run->plan, real) : NULL;
+    return mount && mount->kind == CELL_IMAGE && !streq(mount->target, real) ? take_ptr(&real)
+                                                                             : NULL;
+}
+
+/* The same for a file of the host's that the cell can read and not write. */
+static char *find_on_host(const struct run *run, const char *path)
 {
     if (access(path, F_OK) < 0)
-        return;
+        return NULL;
     cleanup_free char *real = places_resolve(path);
     const struct cell_mount *mount = cell_plan_covering(&run->plan, real);
-    bool shown = path_within(real, "/etc") ||
+    bool shown = (!run->image && path_within(real, "/etc")) ||
                  (mount && mount->kind == CELL_BIND && !(mount->flags & CELL_WRITABLE) &&
                   !spawn_is_tainted(&run->places, real));
-    if (shown && !strv_contains(covered, real)) {
-        cell_plan_file(&run->plan, real, content->data, content->length, CELL_OPTIONAL);
-        strv_add(covered, real);
-    }
+    return shown ? take_ptr(&real) : NULL;
+}
+
+/* Adds the real path of an existing file, once. */
+static void find(const struct run *run, const char *path, struct strv *found)
+{
+    cleanup_free char *real = find_in_image(run, path);
+    if (!real)
+        real = find_on_host(run, path);
+    if (real && !strv_contains(found, real))
+        strv_push(found, take_ptr(&real));
+}
+
+static void cover(struct run *run, const struct strv *paths, const struct buf *content)
+{
+    for (size_t i = 0; i < paths->count; i++)
+        cell_plan_file(&run->plan, paths->items[i], content->data, content->length, CELL_OPTIONAL);
+}
+
+static char *find_java(const struct run *run)
+{
+    struct error none;
+    cleanup_free char *own = run->image ? image_find_program(run->image, "java") : NULL;
+    cleanup_free char *hosts = own ? NULL : spawn_find(&run->places, "java", &none);
+    return own ? image_resolve(run->image, own) : hosts ? places_resolve(hosts) : NULL;
 }
 
 /* Java reads no variable without announcing it on stderr, only its own store. */
-static void plan_keystores(struct run *run, const struct buf *bundle, struct strv *covered)
+static void plan_keystores(struct run *run, const struct buf *bundle)
 {
+    static const char *const in_home[] = { "lib/security/cacerts", "jre/lib/security/cacerts" };
     cleanup_strv struct strv paths = { 0 };
     for (size_t i = 0; i < ARRAY_SIZE(system_keystores); i++)
-        if (access(system_keystores[i], F_OK) == 0)
-            strv_add(&paths, system_keystores[i]);
+        find(run, system_keystores[i], &paths);
     cleanup_strv struct strv homes = { 0 };
     const char *java_home = cell_plan_getenv(&run->plan, "JAVA_HOME");
     if (java_home && *java_home == '/')
         strv_push(&homes, path_clean("/", java_home));
-    struct error none;
-    cleanup_free char *java = spawn_find(&run->places, "java", &none);
-    if (java) {
-        cleanup_free char *real = places_resolve(java);
-        strv_push(&homes, path_clean(real, "../.."));
-    }
+    cleanup_free char *java = find_java(run);
+    if (java)
+        strv_push(&homes, path_clean(java, "../.."));
     for (size_t i = 0; i < homes.count; i++) {
-        strv_push(&paths, path_join(homes.items[i], "lib/security/cacerts"));
-        strv_push(&paths, path_join(homes.items[i], "jre/lib/security/cacerts"));
+        for (size_t j = 0; j < ARRAY_SIZE(in_home); j++) {
+            cleanup_free char *path = path_join(homes.items[i], in_home[j]);
+            find(run, path, &paths);
+        }
     }
     cleanup_buf struct buf store = BUF_INIT(GATEWAY_MAX_TRUST_BYTES);
     if (paths.count)
         keystore_put(&store, buf_cursor(bundle));
-    for (size_t i = 0; i < paths.count; i++)
-        cover(run, paths.items[i], &store, covered);
+    cover(run, &paths, &store);
 }
 
 static bool user_sets(const struct policy *policy, const char *variable)
@@ -181,14 +210,21 @@ void network_plan_trust(struct run *run, const struct authority *authority)
         if (!user_sets(run->policy, variables[i]))
             cell_plan_setenv(&run->plan, variables[i], CELL_BUNDLE);
 
-    cleanup_strv struct strv covered = { 0 };
+    cleanup_strv struct strv bundles = { 0 };
     for (size_t i = 0; i < ARRAY_SIZE(system_bundles); i++)
-        cover(run, system_bundles[i], &bundle, &covered);
-    plan_keystores(run, &bundle, &covered);
+        find(run, system_bundles[i], &bundles);
+    /* An image may have no authorities at all. */
+    if (run->image && bundles.count == 0)
+        cell_plan_add(&run->plan, CELL_SYMLINK, system_bundles[0], CELL_BUNDLE, 0);
+    cover(run, &bundles, &bundle);
+    plan_keystores(run, &bundle);
 
     /* For programs that look a certificate up by its hash. */
-    cleanup_free char *folder = places_resolve("/etc/ssl/certs");
-    cleanup_free char *hashed = xasprintf("%s/%s.0", folder, authority->subject_hash);
-    if (path_within(folder, "/etc"))
+    static const char certificates[] = "/etc/ssl/certs";
+    cleanup_free char *folder =
+        run->image ? image_resolve(run->image, certificates) : places_resolve(certificates);
+    cleanup_free char *hashed =
+        xasprintf("%s/%s.0", folder ? folder : certificates, authority->subject_hash);
+    if (path_within(hashed, "/etc"))
         cell_plan_add(&run->plan, CELL_SYMLINK, hashed, CELL_BUNDLE, 0);
 }

@@ -8,6 +8,7 @@
 enum { RUN_EXIT_LIMIT = 124, RUN_EXIT_REFUSED = 125 };
 
 struct event_base;
+struct image;
 struct policy;
 struct record;
 struct record_event;
@@ -28,7 +29,8 @@ struct run {
     struct record_sink *sink; /* or NULL */
     struct event_base *events;
     struct cell_plan plan;
-    char *home_dir; /* the private home, on the host; all in it is hostile */
+    const struct image *image; /* what takes the place of the system folders, or NULL */
+    char *home_dir;            /* the private home, on the host; all in it is hostile */
     int home_fd;
     pid_t cell_pid;      /* the first process; the command is its child, from `ready` on */
     size_t hidden_count; /* for the opening line */
@@ -41,6 +43,7 @@ struct run {
     struct run_asks *asks;
     struct run_cell *cell;
     struct run_changes *changes;
+    struct run_container *container;
     struct run_credentials *credentials;
     struct run_door *door;
     struct run_guest *guest;

@@ -10,6 +10,7 @@
 #include "run/door.h"
 #include "run/guest.h"
 #include "run/home.h"
+#include "run/image.h"
 #include "run/links.h"
 #include "run/paste.h"
 #include "run/publish.h"
@@ -26,9 +27,9 @@
 enum { HOSTS_NAMED = 3 };
 
 static const struct run_part *const parts[] = {
-    &door_part,    &terminal_part, &home_part,    &changes_part, &workspace_part, &credentials_part,
-    &presets_part, &agent_part,    &network_part, &steer_part,   &asks_part,      &publish_part,
-    &links_part,   &sign_part,     &paste_part,   &limits_part,
+    &image_part,       &door_part,    &terminal_part, &home_part,    &changes_part, &workspace_part,
+    &credentials_part, &presets_part, &agent_part,    &network_part, &steer_part,   &asks_part,
+    &publish_part,     &links_part,   &sign_part,     &paste_part,   &limits_part,
 };
 
 typedef int run_step(struct run *run, struct error *err);

@@ -182,7 +182,7 @@ static int add_shim(struct run *run, struct error *err)
     if (!shim && !(shim = places_own_file(path_base(inside), err)))
         return -1;
     cleanup_buf struct buf libraries = BUF_INIT(CHANNEL_MAX_BODY);
-    if (fs_read_trusted(list, &libraries) < 0)
+    if (run->image || fs_read_trusted(list, &libraries) < 0)
         buf_reset(&libraries);
     buf_printf(&libraries, "\n%s\n", inside);
     cell_plan_add(&run->plan, CELL_BIND, inside, shim, 0);

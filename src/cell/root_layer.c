@@ -1,7 +1,8 @@
-/* Lays the plan's files over the host's /etc.
+/* Lays the plan's files over the host's /etc, or over a folder of an image.
  *
  * A layer, not a mount on each file: such a mount vanishes when the host replaces the file, as it
- * does with resolv.conf at every change of network and with shadow at every change of password. */
+ * does with resolv.conf at every change of network and with shadow at every change of password. And
+ * an image is read-only and may lack the name, or have a symlink there. */
 #include "cell/root.h"
 
 #include "base/fs.h"
@@ -85,25 +86,42 @@ static int merge(int layer_fd, int host_fd)
     return errno ? -1 : 0;
 }
 
-int root_lay_etc(struct root *root, const struct cell_plan *plan, struct error *err)
+const char *root_layer_of(const struct cell_plan *holders, const struct cell_mount *mount)
 {
+    cleanup_free char *parent = path_parent(mount->target);
+    const struct cell_mount *holder =
+        cell_plan_covering(holders, mount->kind >= CELL_FILE ? mount->target : parent);
+    return holder && (holder->kind == CELL_IMAGE || streq(holder->target, "/etc")) &&
+                   !streq(holder->target, mount->target)
+               ? holder->target
+               : NULL;
+}
+
+int root_lay(struct root *root, const struct cell_plan *plan, const struct cell_plan *holders,
+             const char *folder, struct error *err)
+{
+    int count = 0;
     /* Backwards, since of two entries for one name the later wins. */
     for (size_t i = plan->mount_count; i-- > 0;) {
         const struct cell_mount *mount = &plan->mounts[i];
-        if (starts_with(mount->target, "/etc/") && lay(root, mount) < 0)
+        if (!path_within(mount->target, folder) || !root_layer_of(holders, mount))
+            continue;
+        if (lay(root, mount) < 0)
             return error_set(err, errno, "cannot set up '%s' in the cell", mount->target);
+        count++;
     }
-    cleanup_fd int layer_fd = fs_make_dirs(root->fd, "etc", 0755);
-    cleanup_fd int host_fd = layer_fd < 0 ? -1 : open("/etc", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (host_fd < 0)
-        return error_set(err, errno, "cannot set up '/etc' in the cell");
+    return count;
+}
 
+int root_put_below(struct root *root, const char *folder, int lower_fd)
+{
+    cleanup_fd int layer_fd = fs_make_dirs(root->fd, folder + 1, 0755);
+    if (layer_fd < 0)
+        return -1;
     /* The kernel refuses a lower folder that has mounts in it, as in a container. */
     cleanup_free char *layers =
-        xasprintf("%s:%s", fs_fd_link(layer_fd).path, fs_fd_link(host_fd).path);
+        xasprintf("%s:%s", fs_fd_link(layer_fd).path, fs_fd_link(lower_fd).path);
     const char *options[] = { "lowerdir", layers, "userxattr", NULL, "xino", "off", NULL };
     cleanup_fd int overlay_fd = mount_new("overlay", options, MOUNT_READ_ONLY);
-    if ((overlay_fd >= 0 ? mount_attach(overlay_fd, layer_fd) : merge(layer_fd, host_fd)) < 0)
-        return error_set(err, errno, "cannot set up '/etc' in the cell");
-    return 0;
+    return overlay_fd >= 0 ? mount_attach(overlay_fd, layer_fd) : merge(layer_fd, lower_fd);
 }
