@@ -131,6 +131,16 @@ static const char *open_records(struct link *link, struct cursor bytes)
     return error == SSL_ERROR_WANT_READ || link->eof ? NULL : tls_failure(link->ssl);
 }
 
+/* A session ticket makes OpenSSL set up a 16 KiB write buffer, which it keeps until the next write:
+ * for a download, to the end. Only between records: within one, OpenSSL before 3.0.14 would free a
+ * buffer that it still uses. */
+static void release_buffers(const struct link *link)
+{
+    if (link->established && !SSL_has_pending(link->ssl) && SSL_is_init_finished(link->ssl) &&
+        strcmp(SSL_rstate_string(link->ssl), "RH") == 0)
+        SSL_free_buffers(link->ssl);
+}
+
 static void take_input(struct link *link, struct cursor bytes)
 {
     const char *failure = NULL;
@@ -141,6 +151,8 @@ static void take_input(struct link *link, struct cursor bytes)
     /* Remembered, since OpenSSL counts a half-read session ticket as a handshake again. */
     if (link_is_handshaking(link))
         link->established = SSL_is_init_finished(link->ssl) || evbuffer_get_length(link->in);
+    if (!failure)
+        release_buffers(link);
     if (!failure && link->read_error)
         failure = strerror(link->read_error);
     if (link->eof)

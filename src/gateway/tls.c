@@ -72,7 +72,10 @@ SSL *tls_toward_cell(const char *host)
     if (!context) {
         context = context_new(TLS_server_method());
         SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE);
-        SSL_CTX_set_num_tickets(context, 0);
+        /* A client that resumes parses no certificate, which halves its work. The ticket holds
+         * the session, so nothing is kept here, and its key ends with the run. */
+        SSL_CTX_clear_options(context, SSL_OP_NO_TICKET);
+        SSL_CTX_set_num_tickets(context, 1);
         SSL_CTX_set_cert_cb(context, choose_certificate, NULL);
         SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
     }

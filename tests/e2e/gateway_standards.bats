@@ -146,3 +146,12 @@ END
     run -0 cell 'curl -sS https://api.test/a'
     same "$output" hello
 }
+
+@test "a client can resume a TLS session, but not to front another host" {
+    run -0 --separate-stderr cell 'get() {
+            printf "GET /a HTTP/1.0\r\n\r\n" | openssl s_client -connect api.test:443 -ign_eof "$@" |
+                grep -aoE "^(New|Reused|HTTP/1.1 ...)" | xargs
+        }
+        get -sess_out session; get -sess_in session; get -sess_in session -servername other.test'
+    same "$output" $'New HTTP/1.1 200\nReused HTTP/1.1 200\nReused HTTP/1.1 403'
+}
