@@ -24,6 +24,12 @@ if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
   add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
+if meson.is_cross_build()
+  # For the generators of seccomp filters, which run on the build machine: see src/base/bpfgen.h.
+  add_project_arguments(
+    '-DBPFGEN_TARGET="@0@"'.format(host_machine.cpu_family()), language: 'c', native: true,
+  )
+endif
 add_project_link_arguments(
   '-Wl,-z,relro,-z,now,-z,noexecstack', '-Wl,--gc-sections', language: 'c',
 )
@@ -42,6 +48,8 @@ configure_file(
   input: 'packaging/apparmor-profile.in', output: 'apparmor-profile', install_dir: libexecdir,
   configuration: {'PROGRAM': get_option('prefix') / get_option('bindir') / 'riegel'},
 )
+subdir('packaging')
+subdir('man')
 
 includes = include_directories('.', 'src')
 libraries = [
@@ -137,7 +145,7 @@ endif
 subdir('src/toml')
 programs += executable('riegel-toml', kwargs: toml_program, install: true, install_dir: libexecdir)
 subdir('src/preload')
-alias_target('programs', programs, preload)
+alias_target('programs', programs, preload, pages)
 
 subdir('tests')
 if get_option('tests')
