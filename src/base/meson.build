@@ -1,6 +1,7 @@
 sources += files(
   'alloc.c', 'base64.c', 'buf.c', 'channel.c', 'digest.c', 'door.c', 'embedded_words.c', 'error.c',
-  'fs.c', 'jsonc.c', 'landlock.c', 'map.c', 'path.c', 'places.c', 'random.c', 'signals.c',
+  'fs.c', 'idmap.c',
+  'jsonc.c', 'landlock.c', 'map.c', 'path.c', 'places.c', 'random.c', 'signals.c',
   'spawn.c', 'strv.c',
   'suggest.c', 'text.c', 'toml.c',
 )

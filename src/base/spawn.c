@@ -8,6 +8,7 @@
 #include "base/strv.h"
 #include "base/text.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -165,7 +166,8 @@ int spawn_prepare_child(const int *fds, size_t fd_count)
     for (size_t i = 0; i < fd_count; i++)
         if (dup2(moved[i], (int)i) < 0)
             return -1;
-    return close_range((unsigned)fd_count, ~0U, CLOSE_RANGE_CLOEXEC);
+    /* gVisor takes the last number for a signed one. */
+    return close_range((unsigned)fd_count, INT_MAX, CLOSE_RANGE_CLOEXEC);
 }
 
 static _Noreturn void become(const struct spawn *spawn, pid_t parent, int report_fd)

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -89,6 +90,15 @@ int confine_self(struct landlock *domain, const struct cell_plan *plan, struct e
     if (privileges_keep_ptrace() < 0)
         return error_set(err, errno, "cannot drop capabilities");
     return landlock_enter(domain, err) < 0 ? -1 : install(&refusals[plan->trap_files], 0, err);
+}
+
+int confine_engine(struct error *err)
+{
+    static const struct sock_fprog refusals = PROGRAM(refusals_engine);
+    static const struct sock_fprog allowed = PROGRAM(allow_engine);
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return error_set(err, errno, "cannot confine the engine");
+    return install(&refusals, 0, err) < 0 ? -1 : install(&allowed, 0, err);
 }
 
 int confine_command(const struct root *root, struct error *err)

@@ -12,6 +12,9 @@ must_check int confine_begin(struct landlock *domain, const struct root *root, s
 must_check int confine_self(struct landlock *domain, const struct cell_plan *plan,
                             struct error *err);
 
+/* For a guest's engine, which keeps its capabilities in a user namespace of its own. */
+must_check int confine_engine(struct error *err);
+
 /* For the command's process, in two steps. The second returns the seccomp listener; from then on
  * a trapped call waits until the first process has that. */
 must_check int confine_command(const struct root *root, struct error *err);

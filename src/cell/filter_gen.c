@@ -82,13 +82,13 @@ static void refuse_mode_bit(scmp_filter_ctx filter, unsigned bit, bool in_chmod)
     }
 }
 
-static void print_refusals(const char *name, bool brokered)
+static void print_refusals(const char *name, bool brokered, bool nests)
 {
     static const unsigned namespaces[] = { CLONE_NEWUSER,  CLONE_NEWNS,  CLONE_NEWPID,
                                            CLONE_NEWNET,   CLONE_NEWIPC, CLONE_NEWUTS,
                                            CLONE_NEWCGROUP };
     scmp_filter_ctx filter = bpfgen_begin(SCMP_ACT_ALLOW);
-    for (size_t i = 0; i < ARRAY_SIZE(namespaces); i++) {
+    for (size_t i = 0; !nests && i < ARRAY_SIZE(namespaces); i++) {
         RULE(filter, SCMP_ACT_ERRNO(EPERM), "clone", HAS(0, namespaces[i]));
         RULE(filter, SCMP_ACT_ERRNO(EPERM), "unshare", HAS(0, namespaces[i]));
     }
@@ -164,6 +164,24 @@ static void add_landlock_calls(scmp_filter_ctx filter, bool brokered)
         add_rule(filter, SCMP_ACT_ALLOW, names[i], &marked, brokered ? 1 : 0);
 }
 
+/* A guest's engine may also mount. It is root of a user namespace, so an extended attribute could
+ * give a file capabilities. */
+static void print_engine_list(void)
+{
+    scmp_filter_ctx filter = bpfgen_begin(SCMP_ACT_ERRNO(ENOSYS));
+    for (size_t i = 0; i < ARRAY_SIZE(allowed_calls); i++)
+        add_names(filter, SCMP_ACT_ALLOW, allowed_calls[i]);
+    for (size_t i = 0; i < ARRAY_SIZE(file_calls); i++)
+        add_names(filter,
+                  strstr(file_calls[i].name, "setxattr") ? SCMP_ACT_ERRNO(EOPNOTSUPP)
+                                                         : SCMP_ACT_ALLOW,
+                  file_calls[i].name);
+    RULE(filter, SCMP_ACT_ALLOW, "socket", IS(0, AF_UNIX));
+    add_names(filter, SCMP_ACT_ALLOW,
+              "socketpair connect listen execve mount umount2 pivot_root chroot");
+    bpfgen_print(filter, "allow_engine");
+}
+
 static void print_allow_list(unsigned traps)
 {
     scmp_filter_ctx filter = bpfgen_begin(SCMP_ACT_ERRNO(ENOSYS));
@@ -194,8 +212,10 @@ static void print_pretence(void)
 int main(void)
 {
     print_pretence();
-    print_refusals("refusals_plain", false);
-    print_refusals("refusals_brokered", true);
+    print_refusals("refusals_plain", false, false);
+    print_refusals("refusals_brokered", true, false);
+    print_refusals("refusals_engine", false, true);
+    print_engine_list();
     for (unsigned traps = 0; traps < TRAP_CHOICES; traps++)
         print_allow_list(traps);
     printf("static const struct sock_fprog allow_lists[] = {\n");

@@ -1,5 +1,7 @@
 sources += files(
-  'confine.c', 'connect.c', 'connect_inet.c', 'connect_unix.c', 'diagnose.c', 'environment.c',
+  'confine.c', 'connect.c', 'connect_inet.c', 'connect_unix.c', 'diagnose.c',
+  'engine.c', 'preload.c',
+  'environment.c',
   'escapes.c', 'etc.c', 'etc_private.c', 'execute.c', 'features.c',
   'git_settings.c', 'launch.c', 'listeners.c',
   'loopback.c', 'mount_api.c', 'pasted.c', 'plan.c', 'private_home.c', 'privileges.c', 'probe.c',

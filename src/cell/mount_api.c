@@ -28,10 +28,22 @@ int mount_restrict(int mount_fd, unsigned attributes, bool recursive)
                         AT_EMPTY_PATH | (recursive ? AT_RECURSIVE : 0), &change, sizeof change);
 }
 
+int mount_propagate(int mount_fd, unsigned kind)
+{
+    struct mount_attr change = { .propagation = kind };
+    return (int)syscall(SYS_mount_setattr, mount_fd, "", AT_EMPTY_PATH | AT_RECURSIVE, &change,
+                        sizeof change);
+}
+
+int mount_copy_following(int fd)
+{
+    return (int)syscall(SYS_open_tree, fd, "",
+                        OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
+}
+
 int mount_copy(int fd, unsigned attributes)
 {
-    cleanup_fd int copy_fd = (int)syscall(
-        SYS_open_tree, fd, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
+    cleanup_fd int copy_fd = mount_copy_following(fd);
     return copy_fd < 0 || mount_restrict(copy_fd, attributes, true) < 0 ? -1 : take_fd(&copy_fd);
 }
 

@@ -15,7 +15,11 @@ must_check int mount_new(const char *type, const char *const *options, unsigned 
 must_check int mount_copy(int fd, unsigned attributes);
 /* A copy whose top mount, and only that, is writable. */
 must_check int mount_copy_writable(int fd);
+/* A copy that gets later mounts wherever the original does. */
+must_check int mount_copy_following(int fd);
 
+/* MS_SHARED or MS_SLAVE, for the mounts below too. */
+must_check int mount_propagate(int mount_fd, unsigned kind);
 must_check int mount_restrict(int mount_fd, unsigned attributes, bool recursive);
 must_check int mount_attach(int mount_fd, int target_fd);
 /* Puts a copy of what is at source_fd on target_fd. */

@@ -15,6 +15,9 @@
      BIT(CAP_SETPCAP) | BIT(CAP_NET_BIND_SERVICE) | BIT(CAP_NET_ADMIN) | BIT(CAP_SYS_PTRACE) | \
      BIT(CAP_SYS_ADMIN) | BIT(CAP_SYS_RESOURCE))
 
+/* Root cannot map itself into a further user namespace without this. */
+#define FOR_ENGINE BIT(CAP_SETFCAP)
+
 static int set_capabilities(uint32_t held, uint32_t inheritable)
 {
     struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -26,13 +29,23 @@ int privileges_keep_across_exec(void)
 {
     /* Root would regain everything at exec, and gaining clears the parent-death signal. */
     if (prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED) < 0 ||
-        set_capabilities(FOR_SETUP, FOR_SETUP) < 0)
+        set_capabilities(FOR_SETUP | FOR_ENGINE, FOR_SETUP | FOR_ENGINE) < 0)
         return -1;
     for (unsigned capability = 0; capability < 32; capability++)
-        if ((FOR_SETUP & BIT(capability)) &&
+        if (((FOR_SETUP | FOR_ENGINE) & BIT(capability)) &&
             prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0) < 0)
             return -1;
     return 0;
+}
+
+int privileges_hold_back(bool back)
+{
+    struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+    struct __user_cap_data_struct sets[2] = { { 0 } };
+    if (syscall(SYS_capget, &header, sets) < 0)
+        return -1;
+    sets[0].effective = sets[0].permitted & ~(back ? FOR_ENGINE : 0);
+    return (int)syscall(SYS_capset, &header, sets);
 }
 
 int privileges_keep_ptrace(void)

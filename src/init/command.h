@@ -2,16 +2,8 @@
 #pragma once
 
 #include "cell/root.h"
-
-#include <sys/types.h>
-
-struct command_process {
-    pid_t pid;
-    int start_fd;
-};
+#include "init/standby.h"
 
 /* Forks a process that confines itself, runs the probe and waits. Returns the seccomp listener. */
-must_check int command_prepare(struct command_process *process, struct cell_plan *plan,
+must_check int command_prepare(struct standby *process, struct cell_plan *plan,
                                const struct root *root, mode_t user_mask, struct error *err);
-/* Lets it execute the command. */
-must_check int command_start(struct command_process *process, struct error *err);

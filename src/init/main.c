@@ -9,7 +9,9 @@
 #include "cell/control.h"
 #include "cell/launch.h"
 #include "cell/listeners.h"
+#include "cell/privileges.h"
 #include "cell/target.h"
+#include "init/engine.h"
 #include "init/session.h"
 #include "steer/gate.h"
 #include "workspace/broker.h"
@@ -53,7 +55,7 @@ static int start_services(struct error *err)
 static int run_cell(struct error *err)
 {
     mode_t user_mask = umask(0);
-    if (prctl(PR_SET_DUMPABLE, 0) < 0)
+    if (prctl(PR_SET_DUMPABLE, 0) < 0 || privileges_hold_back(true) < 0)
         return error_set(err, errno, "cannot shield the cell's first process");
     if (cell_enter_namespaces(err) < 0 || loopback_start(&loopback, err) < 0 ||
         root_begin(&root, err) < 0 || cell_plan_receive(&plan, CONTROL_FD, err) < 0 ||
@@ -61,7 +63,7 @@ static int run_cell(struct error *err)
         return -1;
     cleanup_fd int door_fd = open_door(err);
     if (door_fd < 0 || root_enter(&root, err) < 0 || session_open(&session, &plan, err) < 0 ||
-        start_services(err) < 0)
+        engine_prepare(&session.engine, &plan, err) < 0 || start_services(err) < 0)
         return -1;
 
     int listener_fd = command_prepare(&session.command, &plan, &root, user_mask, err);

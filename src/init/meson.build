@@ -1,3 +1,3 @@
 sources += files(
-  'command.c', 'session.c',
+  'command.c', 'engine.c', 'session.c', 'standby.c',
 )

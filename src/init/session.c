@@ -68,7 +68,10 @@ static int on_child(void *context, struct error *err)
 static int on_go(void *context, struct message *message, struct error *err)
 {
     (void)message;
-    return command_start(&((struct session *)context)->command, err);
+    struct session *session = context;
+    if (session->engine.pid && standby_start(&session->engine, err) < 0)
+        return -1;
+    return standby_start(&session->command, err);
 }
 
 static int on_signal(void *context, struct message *message, struct error *err)

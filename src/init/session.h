@@ -6,8 +6,9 @@
 
 struct session {
     struct trap_loop *loop;
-    struct command_process command;
-    int terminal_fd; /* the cell's own terminal, or -1 */
+    struct standby command;
+    struct standby engine; /* its pid is 0 if there is none */
+    int terminal_fd;       /* the cell's own terminal, or -1 */
     int signal_fd;
     int status; /* the command's, once the loop has stopped */
 };

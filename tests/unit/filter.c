@@ -49,15 +49,22 @@ static uint32_t interpret(const struct sock_filter *step, const struct seccomp_d
 
 /* As the kernel does: of two answers, the lower action wins. The second step names the native
  * architecture. */
-static uint32_t verdict(bool live, struct seccomp_data call)
+static uint32_t stacked(const struct sock_filter *list, const struct sock_filter *refusals,
+                        struct seccomp_data call)
 {
     call.arch = call.arch ? call.arch : refusals_plain[1].k;
-    uint32_t listed = interpret(allow_lists[live ? TRAP_FILES : 0].filter, &call);
-    uint32_t refused = interpret(live ? refusals_brokered : refusals_plain, &call);
+    uint32_t listed = interpret(list, &call);
+    uint32_t refused = interpret(refusals, &call);
     return (int32_t)(refused & SECCOMP_RET_ACTION_FULL) <
                    (int32_t)(listed & SECCOMP_RET_ACTION_FULL)
                ? refused
                : listed;
+}
+
+static uint32_t verdict(bool live, struct seccomp_data call)
+{
+    return stacked(allow_lists[live ? TRAP_FILES : 0].filter,
+                   live ? refusals_brokered : refusals_plain, call);
 }
 
 #define CALL(name, ...) ((struct seccomp_data){ .nr = SYS_##name, .args = { __VA_ARGS__ } })
@@ -113,6 +120,30 @@ TEST(each_call_gets_its_answer)
                      verdict(true, cases[i].call));
 }
 
+TEST(an_engine_may_mount_but_gives_no_file_a_privilege)
+{
+    const struct {
+        struct seccomp_data call;
+        uint32_t answer;
+    } cases[] = {
+        { CALL(clone, CLONE_NEWUSER | CLONE_NEWNS), ALLOW },
+        { CALL(mount, 0), ALLOW },
+        { CALL(fchmod, 0, 0755), ALLOW },
+        { CALL(fchmod, 0, 04755), FAIL(EPERM) },
+        { CALL(fchmodat, 0, 0, 02755), FAIL(EPERM) },
+        { CALL(openat, 0, 0, O_CREAT, 04755), FAIL(EPERM) },
+        { CALL(openat2, 0), FAIL(ENOSYS) },
+        { CALL(fsetxattr, 0), FAIL(EOPNOTSUPP) },
+        { CALL(ioctl, 0, TIOCSTI), FAIL(EPERM) },
+        { CALL(socket, AF_VSOCK, SOCK_STREAM), FAIL(ENOSYS) },
+        { CALL(setns, 0), FAIL(ENOSYS) },
+        { CALL(pidfd_getfd, 0), FAIL(ENOSYS) },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+        if (stacked(allow_engine, refusals_engine, cases[i].call) != cases[i].answer)
+            fail_msg("case %zu: %#x", i, stacked(allow_engine, refusals_engine, cases[i].call));
+}
+
 TEST(an_open_is_trapped_exactly_if_it_could_change_a_file)
 {
     for (uint64_t flags = 0; flags < 04000; flags++) {
@@ -134,6 +165,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_call_gets_its_answer),
+        cmocka_unit_test(an_engine_may_mount_but_gives_no_file_a_privilege),
         cmocka_unit_test(an_open_is_trapped_exactly_if_it_could_change_a_file),
         cmocka_unit_test(newer_calls_and_other_architectures_do_not_pass),
     };
