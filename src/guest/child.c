@@ -4,6 +4,7 @@
 #include "base/signals.h"
 #include "base/spawn.h"
 #include "cell/execute.h"
+#include "guest/gvisor.h"
 #include "guest/roles.h"
 
 #include <fcntl.h>
@@ -62,15 +63,23 @@ int child_open_terminal(struct child *child, uint32_t id, struct cursor details,
         }
     }
     mux_attach(child->mux, id, fcntl(child->master_fd, F_DUPFD_CLOEXEC, 0), MUX_BOTH);
+    if (!child->under_gvisor)
+        return 0;
+    child->keyboard = keyboard_new(child->master_fd, child->terminal_fd);
+    if (!child->keyboard)
+        return error_set(err, errno, "cannot set up the guest's terminal");
+    mux_divert(child->mux, id, keyboard_write, child->keyboard);
     return 0;
 }
 
 /* Where the engine has chosen the user, as a Pod's does, that one stays. Root stays root: every
  * rule is enforced outside the guest. */
-static int become_user(const struct guest_start *start)
+static int become_user(const struct child *child, const struct guest_start *start)
 {
     struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+    if (child->under_gvisor && gvisor_become_user(start->uid, start->gid) < 0)
+        return -1;
     if (getuid() == 0 && start->uid != 0) {
         /* So that /dev/stdout and its like can be opened. */
         for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -91,7 +100,7 @@ static int prepare(const struct child *child, const struct guest_start *start, s
         (child->terminal_fd >= 0 && tcsetpgrp(child->terminal_fd, getpid()) < 0))
         return error_set(err, errno, "cannot give the command its terminal");
     if (spawn_prepare_child(child->fds, ARRAY_SIZE(child->fds)) < 0 ||
-        setrlimit(RLIMIT_NOFILE, &child->descriptors) < 0 || become_user(start) < 0)
+        setrlimit(RLIMIT_NOFILE, &child->descriptors) < 0 || become_user(child, start) < 0)
         return error_set(err, errno, "cannot prepare the command's process in the guest");
     signals_ignore(start->ignored_signals);
     umask(start->mask);
@@ -115,6 +124,15 @@ int child_start(struct child *child, const struct guest_start *start, struct err
     for (size_t i = 0; i < ARRAY_SIZE(child->fds); i++)
         close_fd(&child->fds[i]);
     return 0;
+}
+
+void child_resize(const struct child *child, const struct winsize *window)
+{
+    struct winsize old = { 0 };
+    ioctl(child->master_fd, TIOCGWINSZ, &old);
+    if (ioctl(child->master_fd, TIOCSWINSZ, window) == 0 && child->keyboard &&
+        (old.ws_row != window->ws_row || old.ws_col != window->ws_col))
+        keyboard_signal(child->keyboard, SIGWINCH);
 }
 
 void child_signal(const struct child *child, int number, bool to_group)

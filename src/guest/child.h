@@ -1,6 +1,7 @@
 /* The command, as the child of a guest's first process. */
 #pragma once
 
+#include "guest/keyboard.h"
 #include "guest/mux.h"
 #include "guest/start.h"
 
@@ -12,6 +13,8 @@ struct child {
     uint32_t outputs[3]; /* the streams that carry its output, or 0 */
     int master_fd;       /* of its terminal, or -1 */
     int terminal_fd;
+    bool under_gvisor;
+    struct keyboard *keyboard; /* NULL where the terminal needs no help */
     struct rlimit descriptors; /* the limit that it starts with */
     pid_t pid;
 };
@@ -25,6 +28,7 @@ must_check int child_open_terminal(struct child *child, uint32_t id, struct curs
                                    struct error *err);
 
 must_check int child_start(struct child *child, const struct guest_start *start, struct error *err);
+void child_resize(const struct child *child, const struct winsize *window);
 void child_signal(const struct child *child, int number, bool to_group);
 /* Reaps, and tells the relay of the command's stop or end. */
 void child_reap(struct child *child);

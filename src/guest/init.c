@@ -3,7 +3,9 @@
 #include "base/fs.h"
 #include "base/inside.h"
 #include "base/signals.h"
+#include "base/text.h"
 #include "guest/child.h"
+#include "guest/gvisor.h"
 #include "guest/inlet.h"
 #include "guest/roles.h"
 #include "guest/sockets.h"
@@ -78,7 +80,7 @@ static int on_message(void *context, enum wire_type type, struct cursor body, st
              cursor_get_u8(&body, &to_group))
         child_signal(&guest.child, number, to_group);
     else if (type == WIRE_RESIZE && window_unpack(&window, &body))
-        ioctl(guest.child.master_fd, TIOCSWINSZ, &window);
+        child_resize(&guest.child, &window);
     else
         return error_set(err, 0, "the relay sent a malformed frame %u", type);
     return 0;
@@ -115,6 +117,8 @@ static int set_up(struct error *err)
     if (signal_fd < 0 || !acceptor_new(guest.events, &door, length, SOCK_SEQPACKET, &model))
         return error_set(err, errno, "cannot set up the guest's first process");
     watch_readable(guest.events, signal_fd, on_child, NULL);
+    if (guest.child.under_gvisor && gvisor_add_address() < 0)
+        return error_set(err, errno, "cannot set up the guest's loopback");
     guest.inlet = inlet_new(guest.events, guest.mux, err);
     return guest.inlet ? 0 : -1;
 }
@@ -131,6 +135,7 @@ int init_main(char **words, struct error *err)
     prctl(PR_SET_DUMPABLE, 0);
     setsid();
     guest.child = CHILD_INIT;
+    guest.child.under_gvisor = words[2] && streq(words[2], "gvisor");
     guest.start = BUF_INIT(WIRE_MAX_START);
     guest.events = event_base_new();
     if (!guest.events || getrlimit(RLIMIT_NOFILE, &guest.child.descriptors) < 0)

@@ -24,6 +24,8 @@ struct stream {
     bool packets;
     struct event *readable, *writable;
     struct evbuffer *received;
+    ssize_t (*writer)(void *context, struct cursor bytes); /* or NULL */
+    void *writer_context;
     size_t may_send, may_receive, delivered;
     bool read_all, received_all, wrote_all;
     bool draining; /* an empty descriptor counts as its end */
@@ -187,11 +189,23 @@ static ssize_t write_packet(struct stream *stream)
     return (ssize_t)whole;
 }
 
+static ssize_t write_bytes(struct stream *stream)
+{
+    if (!stream->writer)
+        return evbuffer_write(stream->received, stream->fd);
+    size_t length = evbuffer_get_contiguous_space(stream->received);
+    const uint8_t *bytes = made(evbuffer_pullup(stream->received, (ssize_t)length));
+    ssize_t done = stream->writer(stream->writer_context, cursor_of(bytes, length));
+    if (done > 0)
+        evbuffer_drain(stream->received, (size_t)done);
+    return done;
+}
+
 static void on_stream_writable(int fd, short what, void *context)
 {
-    (void)what;
+    (void)fd, (void)what;
     struct stream *stream = context;
-    ssize_t done = stream->packets ? write_packet(stream) : evbuffer_write(stream->received, fd);
+    ssize_t done = stream->packets ? write_packet(stream) : write_bytes(stream);
     if (done < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     if (done < 0 && stream->read_all) {
@@ -270,6 +284,16 @@ uint32_t mux_open(struct mux *mux, enum wire_stream kind, const struct buf *deta
     stream_new(mux, id, kind);
     mux_attach(mux, id, fd, flags);
     return id;
+}
+
+void mux_divert(struct mux *mux, uint32_t id, ssize_t (*writer)(void *context, struct cursor bytes),
+                void *context)
+{
+    struct stream *stream = find(mux, id);
+    if (stream) {
+        stream->writer = writer;
+        stream->writer_context = context;
+    }
 }
 
 void mux_drain(struct mux *mux, uint32_t id)

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/guestwire.h"
 
+#include <sys/types.h>
+
 struct event_base;
 struct mux;
 
@@ -39,5 +41,8 @@ void mux_send(struct mux *mux, enum wire_type type, const struct buf *body);
 uint32_t mux_open(struct mux *mux, enum wire_stream kind, const struct buf *details, int fd,
                   unsigned flags);
 void mux_attach(struct mux *mux, uint32_t id, int fd, unsigned flags);
+/* What the peer sends goes to a function that acts as write() on the descriptor would. */
+void mux_divert(struct mux *mux, uint32_t id, ssize_t (*writer)(void *context, struct cursor bytes),
+                void *context);
 /* Ends the stream after what its descriptor holds now, whoever else still has it open. */
 void mux_drain(struct mux *mux, uint32_t id);
