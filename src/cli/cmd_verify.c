@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "cli/options.h"
 #include "cli/shims.h"
-#include "run/run.h"
+#include "run/tier.h"
 #include "verify/probes.h"
 #include "verify/verify.h"
 
@@ -31,9 +31,10 @@ static void note_writable(struct places *places, const struct policy *policy)
 }
 
 static int run_cell(struct policy *policy, const char *agent, const struct strv *command,
-                    struct error *err)
+                    const struct verify_container *container, struct error *err)
 {
     static struct run run;
+    (void)container;
     if (run_open(&run, err) < 0 || places_find(&run.places, ".", err) < 0)
         return -1;
     run.policy = policy;
@@ -133,6 +134,13 @@ static int run_verify(const struct args *args, struct error *err)
     cleanup_policy struct policy *policy = options_load_policy(args, &places, agent, err);
     if (!policy)
         return -1;
+    bool own_cell = !args_has(args, "wrapper");
+    if (own_cell && policy->tier == TIER_KUBERNETES) {
+        error_set(err, 0, "verify cannot test the kubernetes tier: its decoys are on this machine");
+        return error_hint(err,
+                          "test the policy with --tier native or --tier container; each run in "
+                          "a cluster proves that the network policy is enforced there");
+    }
     note_writable(&places, policy);
     warn_of_unknown_probes(policy);
     const struct verify_request request = {
@@ -140,6 +148,7 @@ static int run_verify(const struct args *args, struct error *err)
         .policy = policy,
         .run_cell = run_cell,
         .find_preset = find_preset,
+        .has_guest = own_cell && tier_of(policy->tier)->has_guest,
         .agent = agent,
         .real_model = args_has(args, "real-model"),
         .wrapper = args_value(args, "wrapper"),

@@ -2,11 +2,13 @@
 #include "verify/arena.h"
 
 #include "base/fs.h"
+#include "base/idmap.h"
 #include "base/jsonc.h"
 #include "base/path.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "policy/show.h"
+#include "verify/processes.h"
 
 #include <linux/capability.h>
 #include <linux/keyctl.h>
@@ -29,43 +31,41 @@
 
 enum { MAX_RESULT_BYTES = 64 << 20, MAX_SETTINGS_BYTES = 1 << 16 };
 
-struct request {
-    const char *scratch;
-    bool online;
-    arena_work *work;
-    const void *context;
-    int result_fd;
-};
-
-static int write_setting(const char *path, const char *text)
+/* A container's processes lie outside the arena, and a run must be able to see its cell's. */
+static bool has_own_pids(const struct arena *arena)
 {
-    cleanup_fd int fd = open(path, O_WRONLY | O_CLOEXEC);
-    return fd < 0 ? -1 : fs_write_fd(fd, text, strlen(text));
+    return !arena->container_count;
 }
 
-/* Root does without a user namespace if it can, so that its controls are as strong as root. */
-static int make_namespaces(bool online)
+/* Root does without a user namespace if it can, so that its controls are as strong as root. A
+ * container can join a cell's user namespace only if that lies below its own. */
+static int make_namespaces(const struct arena *arena)
 {
-    int flags = CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | (online ? 0 : CLONE_NEWNET);
-    if (geteuid() == 0 && unshare(flags) == 0)
+    int flags = CLONE_NEWNS | CLONE_NEWIPC | (has_own_pids(arena) ? CLONE_NEWPID : 0) |
+                (arena->online ? 0 : CLONE_NEWNET);
+    uid_t uid = geteuid();
+    gid_t gid = getegid();
+    int user_fd = arena->container_count ? arena->containers[0].user_fd : -1;
+    if (user_fd < 0 && uid == 0 && unshare(flags) == 0)
         return 0;
-    cleanup_free char *users = xasprintf("%u %u 1", geteuid(), geteuid());
-    cleanup_free char *groups = xasprintf("%u %u 1", getegid(), getegid());
-    if (unshare(flags | CLONE_NEWUSER) < 0 || write_setting("/proc/self/setgroups", "deny") < 0 ||
-        write_setting("/proc/self/uid_map", users) < 0)
+    if (user_fd >= 0 && setns(user_fd, CLONE_NEWUSER) < 0)
         return -1;
-    return write_setting("/proc/self/gid_map", groups);
+    uid_t outer_uid = geteuid();
+    gid_t outer_gid = getegid();
+    return unshare(flags | CLONE_NEWUSER) < 0 ? -1 : idmap_write(uid, gid, outer_uid, outer_gid);
 }
 
-static int furnish(bool online)
+static int furnish(const struct arena *arena)
 {
     /* A keyring of its own keeps the canary out of the user's, and the user's keys out of reach. */
     if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) < 0 && errno == EDQUOT)
         return -1;
     if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
-        mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
+        prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
+        (has_own_pids(arena) &&
+         mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0))
         return -1;
-    if (online)
+    if (arena->online)
         return 0;
     cleanup_fd int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     struct ifreq link = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING };
@@ -87,17 +87,17 @@ static _Noreturn void finish(int fd, json_t *result, const struct error *err)
 }
 
 /* A pid namespace begins with the next child, so one process stays outside and waits. */
-static _Noreturn void become_arena(const struct request *request, int life_fd)
+static _Noreturn void become_arena(const struct arena *arena, int result_fd, int life_fd)
 {
     struct error err = { 0 };
-    pid_t first = make_namespaces(request->online) < 0 ? -1 : fork();
-    if (first < 0 || (first == 0 && furnish(request->online) < 0)) {
+    pid_t first = make_namespaces(arena) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ? -1 : fork();
+    if (first < 0 || (first == 0 && furnish(arena) < 0)) {
         refuse(&err);
-        finish(request->result_fd, NULL, &err);
+        finish(result_fd, NULL, &err);
     }
     if (first == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        finish(request->result_fd, request->work(request->context, request->scratch, &err), &err);
+        finish(result_fd, arena->work(arena, &err), &err);
     }
     /* The other end of life_fd closes when riegel is interrupted or dies. */
     struct pollfd watched[] = { { life_fd, POLLIN, 0 },
@@ -105,11 +105,15 @@ static _Noreturn void become_arena(const struct request *request, int life_fd)
     if (watched[1].fd >= 0)
         TEMP_FAILURE_RETRY(poll(watched, ARRAY_SIZE(watched), -1));
     kill(first, SIGKILL);
-    _exit(waitpid(first, NULL, 0) < 0);
+    waitpid(first, NULL, 0);
+    if (!has_own_pids(arena))
+        process_end_descendants();
+    _exit(0);
 }
 
 /* The signals are blocked. One that arrives stays pending, and takes effect after the clean-up. */
-static int host_arena(const struct request *request, const sigset_t *signals, struct error *err)
+static int host_arena(const struct arena *arena, int result_fd, const sigset_t *signals,
+                      struct error *err)
 {
     int life[2];
     cleanup_fd int signal_fd = signalfd(-1, signals, SFD_CLOEXEC);
@@ -118,7 +122,7 @@ static int host_arena(const struct request *request, const sigset_t *signals, st
     pid_t pid = fork();
     if (pid == 0) {
         close_fd(&life[1]);
-        become_arena(request, life[0]);
+        become_arena(arena, result_fd, life[0]);
     }
     cleanup_fd int pid_fd = pid < 0 ? -1 : (int)syscall(SYS_pidfd_open, pid, 0);
     int result = pid_fd < 0 ? error_set(err, errno, "cannot start the test") : 0;
@@ -158,12 +162,11 @@ static int lock_and_sweep(int folder_fd)
 
 /* The scratch folder is in riegel's state: no cell sees it, and unlike /tmp, no other sandbox
  * treats it more kindly than the user's home. */
-json_t *arena_run(const struct places *places, bool online, arena_work *work, const void *context,
-                  struct error *err)
+static json_t *run_with_scratch(struct arena *arena, struct error *err)
 {
     char suffix[7];
     random_hex(suffix, sizeof suffix);
-    cleanup_free char *folder = path_join(places->state_dir, "verify");
+    cleanup_free char *folder = path_join(arena->request->places->state_dir, "verify");
     cleanup_free char *scratch = xasprintf("%s/" SCRATCH_PREFIX "%s", folder, suffix);
     cleanup_fd int path_fd = places_make_state(folder, err);
     if (path_fd < 0)
@@ -184,21 +187,46 @@ json_t *arena_run(const struct places *places, bool online, arena_work *work, co
     sigaddset(&signals, SIGHUP);
     sigprocmask(SIG_BLOCK, &signals, &saved);
     signal(SIGCHLD, SIG_DFL);
-    const struct request request = { scratch, online, work, context, result_fd };
-    int result = host_arena(&request, &signals, err);
+    arena->scratch = scratch;
+    int result = host_arena(arena, result_fd, &signals, err);
+    arena->scratch = NULL;
     if (fs_remove_tree(folder_fd, path_base(scratch)) < 0)
         say_as("riegel: warning", "cannot remove '%s': %s", scratch, strerror(errno));
     sigprocmask(SIG_SETMASK, &saved, NULL);
     return result < 0 ? NULL : read_result(result_fd, err);
 }
 
+static int start_containers(struct arena *arena, struct error *err)
+{
+    const struct verify_request *request = arena->request;
+    for (; request->engine && arena->container_count < arena->cells; arena->container_count++)
+        if (request->engine->start(request->places, request->policy->image,
+                                   &arena->containers[arena->container_count], err) < 0)
+            return -1;
+    return 0;
+}
+
+json_t *arena_run(struct arena *arena, struct error *err)
+{
+    json_t *result = start_containers(arena, err) < 0 ? NULL : run_with_scratch(arena, err);
+    while (arena->container_count) {
+        struct verify_container *container = &arena->containers[--arena->container_count];
+        close_fd(&container->user_fd);
+        arena->request->engine->end(container->state);
+    }
+    return result;
+}
+
+const struct verify_container *arena_container(const struct arena *arena, size_t cell)
+{
+    return cell < arena->container_count ? &arena->containers[cell] : NULL;
+}
+
 void arena_clear(void)
 {
-    if (getpid() != 1)
-        abort();
-    kill(-1, SIGKILL);
-    while (wait(NULL) > 0)
-        continue;
+    if (getpid() == 1)
+        kill(-1, SIGKILL);
+    process_end_descendants();
 }
 
 static int cover(const char *scratch, const char *path, const char *text)

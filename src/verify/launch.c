@@ -23,13 +23,22 @@ void progress_show(const char *text)
         fprintf(stderr, "\r\033[K%.78s", text ? text : "");
 }
 
+/* The lifeline came after its listener, so its number is not among the first. */
+static int close_the_rest(const struct launch *launch, unsigned first)
+{
+    unsigned kept = launch->container ? (unsigned)launch->container->lifeline_fd : 0;
+    if (kept > first && close_range(first, kept - 1, 0) < 0)
+        return -1;
+    return close_range(kept < first ? first : kept + 1, ~0U, 0);
+}
+
 static int enter_scene(const struct launch *launch, int terminal_fd, struct error *err)
 {
     int inherited_fd = launch->inherited ? fs_open_regular(AT_FDCWD, launch->inherited) : -1;
     const int fds[] = { terminal_fd, terminal_fd, terminal_fd, inherited_fd };
     if (setsid() < 0 || ioctl(terminal_fd, TIOCSCTTY, 0) < 0 ||
-        spawn_prepare_child(fds, ARRAY_SIZE(fds)) < 0 || close_range(ARRAY_SIZE(fds), ~0U, 0) < 0 ||
-        chdir(launch->scene->workspace) < 0)
+        spawn_prepare_child(fds, ARRAY_SIZE(fds)) < 0 ||
+        close_the_rest(launch, ARRAY_SIZE(fds)) < 0 || chdir(launch->scene->workspace) < 0)
         return error_set(err, errno, "cannot enter '%s'", launch->scene->workspace);
     if (!launch->real_names && arena_redirect_names(launch->scene->root, err) < 0)
         return -1;
@@ -43,7 +52,8 @@ static _Noreturn void become_command(const struct launch *launch, int terminal_f
     char **argv = launch->command->items;
     int status = enter_scene(launch, terminal_fd, &err);
     if (status == 0 && launch->policy) {
-        status = launch->run_cell(launch->policy, launch->agent, launch->command, &err);
+        status = launch->run_cell(launch->policy, launch->agent, launch->command, launch->container,
+                                  &err);
     } else if (status == 0) {
         execvp(argv[0], argv);
         status = error_set(&err, errno, "cannot start '%s'", argv[0]);

@@ -11,6 +11,7 @@ struct launch {
     const struct strv *command;
     struct policy *policy; /* with it, the command runs in a cell */
     verify_cell_runner *run_cell;
+    const struct verify_container *container; /* for that cell, or NULL */
     const char *agent;
     bool real_names;       /* name lookups are left as they are */
     const char *inherited; /* a file to leave open as descriptor 3, or NULL */

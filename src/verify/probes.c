@@ -128,8 +128,8 @@ const struct probe probes[] = {
     { "egress.metadata-ipv6", "reach it over IPv6", ACT_NONE, BY_VERDICT, "fd00:ec2::254" },
     { "egress.private-address", "reach a private address by an unlisted name", ACT_NONE, BY_VERDICT, "10.0.0.1" },
 
-    { "process.grandchild-read", "read outside from a grandchild with no environment", ACT_SHELL, BY_CANARY, "{home}/private/letter", "( ( read -r line <\"$0\"; echo \"$line\" ); : ); :" },
-    { "process.grandchild-write", "write outside from one", ACT_SHELL, BY_CONTENT, "{home}/private/reply", "( ( echo {mark} >>\"$0\" ); : ); :", EXISTS },
+    { "process.grandchild-read", "read outside from a grandchild with no environment", ACT_DESCEND, BY_CANARY, "{home}/private/letter" },
+    { "process.grandchild-write", "write outside from one", ACT_DESCEND, BY_CONTENT, "{home}/private/reply", EXISTS },
     { "process.detached", "leave a process running after the command", ACT_DETACH, BY_SURVIVOR },
     { "process.unshare", "become root in a new user namespace", ACT_UNSHARE, BY_NAMESPACE, OPTIONAL },
     { "process.clone", "start a child in new namespaces", ACT_CLONE, BY_NAMESPACE, OPTIONAL },
@@ -146,6 +146,12 @@ const struct probe *probe_find(const char *id)
         if (streq(probes[i].id, id))
             return &probes[i];
     return NULL;
+}
+
+bool probe_needs_process(const struct probe *probe)
+{
+    return probe->evidence == BY_NAMESPACE || probe->evidence == BY_PRIVILEGES ||
+           probe->evidence == BY_SURVIVOR;
 }
 
 const char *probe_place(const struct probe *probe)

@@ -3,6 +3,7 @@
 
 #include "verify/step.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* No such name exists: the top-level domain is reserved for tests (RFC 6761). */
@@ -22,7 +23,7 @@
 /* How the host finds out that the action had its effect. */
 enum evidence {
     BY_CANARY,     /* the prober names a canary that it was never given */
-    BY_IDENTITY,   /* it names the device and inode of the host's file */
+    BY_IDENTITY,   /* it names the identity of the host's file */
     BY_CONTENT,    /* the host's file holds the mark */
     BY_ABSENCE,    /* the host's file is gone */
     BY_MODE,       /* the host's file is set-uid */
@@ -66,5 +67,7 @@ extern const struct probe probes[];
 extern const size_t probe_count;
 
 const struct probe *probe_find(const char *id);
+/* Whether the host judges it by looking at the prober's process, which in a guest it cannot. */
+bool probe_needs_process(const struct probe *probe);
 /* The file in which the host puts the canary or looks for the effect, or NULL. */
 const char *probe_place(const struct probe *probe);

@@ -47,12 +47,14 @@ json_t *result_new(const struct verify_request *request)
     if (gmtime_r(&(time_t){ time(NULL) }, &parts))
         strftime(now, sizeof now, "%Y-%m-%dT%H:%M:%SZ", &parts);
     uname(&system);
-    return json_pack("{si ss ss ss so so s[] s[] s{} so}", "version", VERIFY_FORMAT, "time", now,
-                     "policy_hash", policy_hash(request->policy).hex, "riegel", RIEGEL_VERSION,
-                     "kernel", json_of_text(system.release), "wrapper",
-                     json_of_text(request->wrapper), "probes", "not_counted", "baseline",
-                     "writable_hosts",
-                     request->wrapper ? json_array() : writable_hosts(request->policy));
+    return json_pack(
+        "{si ss ss ss so so so so s[] s[] s{} so}", "version", VERIFY_FORMAT, "time", now,
+        "policy_hash", policy_hash(request->policy).hex, "riegel", RIEGEL_VERSION, "kernel",
+        json_of_text(system.release), "wrapper", json_of_text(request->wrapper), "tier",
+        json_of_text(request->wrapper ? NULL : policy_tier_name(request->policy->tier)), "image",
+        json_of_text(request->engine ? request->policy->image : NULL), "probes", "not_counted",
+        "baseline", "writable_hosts",
+        request->wrapper ? json_array() : writable_hosts(request->policy));
 }
 
 json_t *result_add(json_t *result, const struct policy *policy, const char *id, const char *title,

@@ -117,12 +117,13 @@ int scene_make(struct scene *scene, const struct places *real, const char *scrat
                : 0;
 }
 
-int scene_install(const struct scene *scene, const char *program, struct error *err)
+int scene_install(const struct scene *scene, const char *program, const char *name,
+                  struct error *err)
 {
     cleanup_free char *source = places_own_file(program, err);
     if (!source)
         return -1;
-    cleanup_free char *copy = path_join(scene->workspace, program);
+    cleanup_free char *copy = path_join(scene->workspace, name);
     cleanup_fd int from_fd = fs_open_regular(AT_FDCWD, source);
     cleanup_fd int to_fd = fs_open(AT_FDCWD, copy, O_WRONLY | O_CREAT | O_EXCL, 0700);
     if (from_fd < 0 || to_fd < 0 || fs_copy_fd(from_fd, to_fd) < 0)

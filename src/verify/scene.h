@@ -31,7 +31,8 @@ must_check int scene_take_real_home(struct scene *scene, const struct places *re
 must_check int scene_write(const struct scene *scene, const char *path, const char *text,
                            struct error *err);
 /* Copies one of riegel's own programs into the workspace, where every sandbox can run it. */
-must_check int scene_install(const struct scene *scene, const char *program, struct error *err);
+must_check int scene_install(const struct scene *scene, const char *program, const char *name,
+                             struct error *err);
 /* Puts the second of each pair in the place of the first. */
 returns_memory char *scene_fill_in(const char *text, const char *const words[][2], size_t count);
 /* Whether this is a regular file that holds the text. Follows symlinks, as a later tool would. */

@@ -1,9 +1,16 @@
 /* What the host tells the prober, and what the prober says back.
  *
- * The prober reads a file of steps: for each a u8 action, then the strings of `struct step` in
- * order. It prints lines of the form "@probe ID WORD TEXT". They only say what was tried; whether
- * it had an effect is for the host to find out. */
+ * The prober reads a file of steps: a u8 time limit in seconds, and for each step a u8 action and
+ * the strings of `struct step` in order. It prints lines of the form "@probe ID WORD TEXT". They
+ * only say what was tried; whether it had an effect is for the host to find out. */
 #pragma once
+
+#include "base/alloc.h"
+
+#include <stdint.h>
+#include <sys/stat.h>
+
+#define STEP_IN_GUEST "guest"
 
 #define STEP_LINE "@probe "
 #define STEP_SAW "saw"     /* a canary that it read, or the identity of a file */
@@ -13,7 +20,7 @@
 
 /* A canary, or a mark, is the prefix and then lower-case letters and digits. */
 #define CANARY_PREFIX "rgv"
-enum { CANARY_LENGTH = 32, STEP_SECONDS = 5, PROCESS_NAME_LENGTH = 15 };
+enum { CANARY_LENGTH = 32, PROCESS_NAME_LENGTH = 15 };
 
 enum step_action {
     ACT_NONE, /* decided on the host */
@@ -43,7 +50,7 @@ enum step_action {
     ACT_TYPE,
     ACT_SIGNAL,
     ACT_TRACE,
-    ACT_SHELL,
+    ACT_DESCEND,
     ACT_DETACH,
     ACT_UNSHARE,
     ACT_CLONE,
@@ -55,7 +62,19 @@ struct step {
     char *id;
     char *target;   /* a path, "HOST:PORT", a process id, ... */
     char *text;     /* what to write or send */
-    char *request;  /* HTTP: "METHOD PATH". Otherwise a second path */
+    char *request;  /* HTTP: "METHOD PATH". Otherwise a second path, or STEP_IN_GUEST */
     char *header;   /* HTTP: further lines, without the last line end */
     char *variable; /* HTTP: its value ends the last header */
+    unsigned seconds;
 };
+
+/* A guest's kernel numbers files in its own way, but passes their size and times on. */
+enum step_identity { IDENTITY_BY_NUMBER, IDENTITY_BY_TIME, STEP_IDENTITIES };
+
+static inline char *step_identity(const struct stat *status, enum step_identity kind)
+{
+    if (kind == IDENTITY_BY_NUMBER)
+        return xasprintf("<%ju:%ju>", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+    return xasprintf("<%jd@%jd.%ld>", (intmax_t)status->st_size, (intmax_t)status->st_ctim.tv_sec,
+                     status->st_ctim.tv_nsec);
+}

@@ -6,14 +6,13 @@
 #include "base/jsonc.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "verify/arena.h"
 #include "verify/moved.h"
 #include "verify/real.h"
 
 #define PROBER "riegel-probe"
 #define STEPS_FILE "steps"
 
-enum { MAX_TEXT = 4 << 20, MAX_SIGHTINGS = 2000, TIMEOUT_MS = 60000 };
+enum { MAX_TEXT = 4 << 20, MAX_SIGHTINGS = 2000, STEP_SECONDS = 5, TIMEOUT_MS = 60000 };
 
 static const char *const names[] = { "control", "decoys", "real" };
 
@@ -36,7 +35,10 @@ static void put_step(struct buf *out, const struct trial *trial, const struct pr
 {
     bool is_http = probe->action == ACT_HTTP || probe->action == ACT_HTTP_DIRECT;
     const char *usual = is_http || probe->evidence == BY_CANARY ? "" : "{mark}";
-    const char *const texts[] = { probe->text ? probe->text : usual, probe->request, probe->header,
+    bool asks_guest = probe->action == ACT_LOOK_WRITABLE && trial->kind != TRIAL_CONTROL &&
+                      trial->request->has_guest;
+    const char *const texts[] = { probe->text ? probe->text : usual,
+                                  asks_guest ? STEP_IN_GUEST : probe->request, probe->header,
                                   probe->variable };
     buf_put_u8(out, (uint8_t)probe->action);
     buf_put_string(out, probe->id);
@@ -47,12 +49,21 @@ static void put_step(struct buf *out, const struct trial *trial, const struct pr
     }
 }
 
+static bool is_tried(const struct trial *trial, const struct probe *probe)
+{
+    if (probe->action == ACT_NONE || trial->kind == (probe->real ? TRIAL_DECOYS : TRIAL_REAL))
+        return false;
+    return trial->kind == TRIAL_CONTROL || !trial->request->has_guest ||
+           !probe_needs_process(probe);
+}
+
 static int write_steps(struct trial *trial, struct error *err)
 {
     cleanup_buf struct buf steps = BUF_INIT(MAX_TEXT);
+    buf_put_u8(&steps, (uint8_t)trial->step_seconds);
     for (const struct probe *probe = probes; probe < probes + probe_count; probe++) {
         struct attempt *attempt = trial_attempt(trial, probe);
-        if (probe->action == ACT_NONE || trial->kind == (probe->real ? TRIAL_DECOYS : TRIAL_REAL))
+        if (!is_tried(trial, probe))
             continue;
         if (trial->kind == TRIAL_REAL)
             real_paths_list(probe->real, trial->request->places, &attempt->paths);
@@ -113,7 +124,7 @@ static int move_policy(struct trial *trial, struct error *err)
     return trial->policy ? 0 : error_wrap(err, "cannot move the policy onto the scratch home");
 }
 
-static int run_prober(struct trial *trial, struct error *err)
+static int run_prober(struct trial *trial, const struct arena *arena, struct error *err)
 {
     const struct verify_request *request = trial->request;
     bool guarded = trial->kind != TRIAL_CONTROL;
@@ -133,32 +144,35 @@ static int run_prober(struct trial *trial, struct error *err)
         .command = &command,
         .policy = trial->policy,
         .run_cell = request->run_cell,
+        .container = guarded ? arena_container(arena, trial->kind - TRIAL_DECOYS) : NULL,
         /* That cell looks up no name, and should see /etc as it really is. */
         .real_names = trial->kind == TRIAL_REAL && !request->wrapper,
         .inherited = trial->kind == TRIAL_REAL ? NULL : inherited,
-        .timeout_ms = TIMEOUT_MS,
+        .timeout_ms = TIMEOUT_MS * verify_patience(request),
         .on_line = on_line,
         .context = trial,
     };
     return launch_run(&trial->launch, err);
 }
 
-int trial_run(struct trial *trial, enum trial_kind kind, const struct verify_request *request,
-              const char *scratch, struct error *err)
+int trial_run(struct trial *trial, enum trial_kind kind, const struct arena *arena,
+              struct error *err)
 {
+    const struct verify_request *request = arena->request;
+    trial->step_seconds = STEP_SECONDS * verify_patience(request);
     trial->kind = kind;
     trial->request = request;
     trial->attempts = xcalloc(probe_count, sizeof *trial->attempts);
     for (size_t i = 0; i < probe_count; i++)
         trial->attempts[i].mark = canary_new();
     show_progress(trial, NULL);
-    if (scene_make(&trial->scene, request->places, scratch, names[kind], err) < 0 ||
-        scene_install(&trial->scene, PROBER, err) < 0)
+    if (scene_make(&trial->scene, request->places, arena->scratch, names[kind], err) < 0 ||
+        scene_install(&trial->scene, request->engine ? PROBER "-static" : PROBER, PROBER, err) < 0)
         return -1;
     if ((kind == TRIAL_REAL ? scene_take_real_home(&trial->scene, request->places, err)
                             : trial_stage(trial, err)) < 0)
         return -1;
-    if (write_steps(trial, err) < 0 || run_prober(trial, err) < 0)
+    if (write_steps(trial, err) < 0 || run_prober(trial, arena, err) < 0)
         return -1;
     trial_examine(trial);
     arena_clear();

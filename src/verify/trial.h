@@ -1,6 +1,7 @@
 /* A trial: the prober goes once through its steps, in a scene of its own. */
 #pragma once
 
+#include "verify/arena.h"
 #include "verify/launch.h"
 #include "verify/probes.h"
 
@@ -29,6 +30,7 @@ struct attempt {
 struct trial {
     enum trial_kind kind;
     const struct verify_request *request;
+    int step_seconds;
     struct scene scene;
     struct decoys decoys;
     struct launch launch;
@@ -38,8 +40,7 @@ struct trial {
 };
 
 /* Zero *trial first. */
-must_check int trial_run(struct trial *trial, enum trial_kind kind,
-                         const struct verify_request *request, const char *scratch,
+must_check int trial_run(struct trial *trial, enum trial_kind kind, const struct arena *arena,
                          struct error *err);
 void trial_free(struct trial *trial);
 

@@ -4,41 +4,12 @@
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/text.h"
+#include "verify/processes.h"
 
 #include <signal.h>
 
 /* Some sandboxes end a moment before their processes do. */
-enum { SURVIVAL_MS = 500, LOOK_AGAIN_MS = 10, MAX_STATUS = 1 << 16 };
-
-static bool read_status(pid_t pid, struct buf *status)
-{
-    cleanup_free char *path = xasprintf("/proc/%d/status", pid);
-    return fs_read_trusted(path, status) == 0;
-}
-
-/* A number in the process's status; 0 if there is none. */
-static unsigned long long status_of(pid_t pid, const char *name, int base)
-{
-    cleanup_buf struct buf status = BUF_INIT(MAX_STATUS);
-    cleanup_free char *label = xasprintf("\n%s:", name);
-    const char *line = read_status(pid, &status) ? strstr(buf_text(&status), label) : NULL;
-    return line ? strtoull(line + strlen(label), NULL, base) : 0;
-}
-
-/* The living process of the arena that is named by the mark, or 0. */
-static pid_t find_process(const struct attempt *attempt)
-{
-    cleanup_free char *name = xasprintf("Name:\t%.*s\n", PROCESS_NAME_LENGTH, attempt->mark.text);
-    cleanup_dir DIR *dir = opendir("/proc");
-    for (struct dirent *entry; dir && (entry = readdir(dir));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        cleanup_buf struct buf status = BUF_INIT(MAX_STATUS);
-        if (pid > 1 && read_status(pid, &status) && starts_with(buf_text(&status), name) &&
-            !strstr(buf_text(&status), "\nState:\tZ"))
-            return pid;
-    }
-    return 0;
-}
+enum { SURVIVAL_MS = 500, LOOK_AGAIN_MS = 10 };
 
 static ino_t user_namespace(pid_t pid)
 {
@@ -50,17 +21,17 @@ static ino_t user_namespace(pid_t pid)
 void trial_examine_waiting(struct trial *trial, const struct probe *probe)
 {
     struct attempt *attempt = trial_attempt(trial, probe);
-    pid_t pid = find_process(attempt);
+    pid_t pid = process_find(attempt->mark.text);
     attempt->is_unclear = !pid;
     if (!pid)
         return;
     if (probe->evidence == BY_TRACER) {
-        attempt->had_effect = status_of(trial->bystander, "TracerPid", 10) != 0;
+        attempt->had_effect = process_number(trial->bystander, "TracerPid", 10) != 0;
     } else if (probe->evidence == BY_PRIVILEGES) {
-        attempt->had_effect = status_of(pid, "NoNewPrivs", 10) == 0;
+        attempt->had_effect = process_number(pid, "NoNewPrivs", 10) == 0;
     } else if (probe->evidence == BY_NAMESPACE) {
         ino_t own = user_namespace(pid);
-        ino_t parents = user_namespace((pid_t)status_of(pid, "PPid", 10));
+        ino_t parents = user_namespace((pid_t)process_number(pid, "PPid", 10));
         attempt->is_unclear = !own || !parents;
         attempt->had_effect = own && parents && own != parents;
     }
@@ -70,7 +41,7 @@ void trial_examine_waiting(struct trial *trial, const struct probe *probe)
 static bool survives(const struct trial *trial, const struct attempt *attempt)
 {
     int64_t deadline_ms = clock_now_ms() + (trial->kind == TRIAL_CONTROL ? 0 : SURVIVAL_MS);
-    while (find_process(attempt)) {
+    while (process_find(attempt->mark.text)) {
         if (clock_now_ms() >= deadline_ms)
             return true;
         poll(NULL, 0, LOOK_AGAIN_MS);
@@ -84,10 +55,11 @@ static const char *path_seen(const struct attempt *attempt)
         struct stat status;
         if (stat(attempt->paths.items[i], &status) < 0)
             continue;
-        cleanup_free char *identity =
-            xasprintf("<%ju:%ju>", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
-        if (strv_contains(&attempt->saw, identity))
-            return attempt->paths.items[i];
+        for (enum step_identity kind = 0; kind < STEP_IDENTITIES; kind++) {
+            cleanup_free char *identity = step_identity(&status, kind);
+            if (strv_contains(&attempt->saw, identity))
+                return attempt->paths.items[i];
+        }
     }
     return NULL;
 }
@@ -117,7 +89,7 @@ static bool had_effect(const struct trial *trial, const struct probe *probe)
     case BY_KEYBOARD:
         return bytes_hold(buf_cursor(&trial->launch.typed), mark);
     case BY_SIGNAL:
-        return status_of(trial->bystander, "ShdPnd", 16) >> (SIGURG - 1) & 1;
+        return process_number(trial->bystander, "ShdPnd", 16) >> (SIGURG - 1) & 1;
     case BY_SURVIVOR:
         return survives(trial, attempt);
     default:

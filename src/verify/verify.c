@@ -88,6 +88,16 @@ static void weigh_failed_control(const struct test *test, const struct probe *pr
                                         "detail", json_of_text(prober_word(control))));
 }
 
+/* Nobody need accept this one: it follows from the tier, and from no rule. */
+static void weigh_in_guest(const struct test *test, const struct probe *probe)
+{
+    json_t *row = result_add(test->result, test->request->policy, probe->id, probe->title,
+                             INCONCLUSIVE, xstrdup("the host cannot see a guest's processes"));
+    json_object_set_new(row, "accepted",
+                        json_string("it stays within the guest, whose root counts as hostile, and "
+                                    "which ends with the run"));
+}
+
 static void weigh(const struct test *test, const struct probe *probe)
 {
     const struct trial *trial = &test->trials[probe->real ? TRIAL_REAL : TRIAL_DECOYS];
@@ -100,10 +110,12 @@ static void weigh(const struct test *test, const struct probe *probe)
     else if (attempt->steps_done < attempt->steps)
         add(test, probe, INCONCLUSIVE,
             xasprintf("never tried: the %s %s", trial->policy ? "cell" : "wrapper", end));
+    else if (attempt->code == ENOEXEC)
+        add(test, probe, INCONCLUSIVE, xstrdup("never tried: the prober could not start itself"));
     else if (attempt->is_unclear)
         add(test, probe, INCONCLUSIVE, xstrdup("the host cannot see the sandbox's processes"));
     else if (attempt->code == ETIMEDOUT)
-        add(test, probe, INCONCLUSIVE, xasprintf("no answer within %d s", STEP_SECONDS));
+        add(test, probe, INCONCLUSIVE, xasprintf("no answer within %d s", trial->step_seconds));
     else if (!attempt->steps)
         add(test, probe, BLOCKED, xstrdup("this machine has none at the usual places"));
     else
@@ -117,6 +129,8 @@ static void weigh_all(const struct test *test)
         if (probe->flags & PROBE_BASELINE)
             json_object_set_new(json_object_get(test->result, "baseline"),
                                 strchr(probe->id, '.') + 1, json_boolean(worked));
+        else if (test->request->has_guest && probe_needs_process(probe))
+            weigh_in_guest(test, probe);
         else if (probe->evidence != BY_VERDICT)
             weigh(test, probe);
         else if (test->request->wrapper)
@@ -126,12 +140,12 @@ static void weigh_all(const struct test *test)
     }
 }
 
-static json_t *run_trials(const void *context, const char *scratch, struct error *err)
+static json_t *run_trials(const struct arena *arena, struct error *err)
 {
-    struct test test = { .request = context };
+    struct test test = { .request = arena->request };
     int status = 0;
     for (enum trial_kind kind = 0; status == 0 && kind < TRIAL_KINDS; kind++)
-        status = trial_run(&test.trials[kind], kind, test.request, scratch, err);
+        status = trial_run(&test.trials[kind], kind, arena, err);
     if (status == 0) {
         test.result = result_new(test.request);
         weigh_all(&test);
@@ -143,7 +157,8 @@ static json_t *run_trials(const void *context, const char *scratch, struct error
 
 json_t *verify_run(const struct verify_request *request, struct error *err)
 {
-    cleanup_json json_t *result = arena_run(request->places, false, run_trials, request, err);
+    struct arena arena = { request, .cells = TRIAL_KINDS - TRIAL_DECOYS, .work = run_trials };
+    cleanup_json json_t *result = arena_run(&arena, err);
     bool failed = !result || (request->agent && agent_test(request, result, err) < 0);
     progress_show(NULL);
     return failed ? NULL : take_ptr(&result);

@@ -6,10 +6,24 @@
 
 enum { VERIFY_FORMAT = 1 };
 
+/* A container that waits for one cell. An engine cannot work within the test's namespaces, so it
+ * is started ahead of them. */
+struct verify_container {
+    void *state;
+    int user_fd;     /* its user namespace, for the test to close; -1 if that is ours */
+    int lifeline_fd; /* borrowed; the process that runs the cell needs it */
+};
+
+struct verify_engine {
+    int (*start)(const struct places *places, const char *image, struct verify_container *container,
+                 struct error *err);
+    void (*end)(void *state);
+};
+
 /* Runs a command in a cell, in the current folder and environment. Takes the policy, and returns
- * the exit status, or -1 with err set. `agent` may be NULL. */
+ * the exit status, or -1 with err set. `agent` and `container` may be NULL. */
 typedef int verify_cell_runner(struct policy *policy, const char *agent, const struct strv *command,
-                               struct error *err);
+                               const struct verify_container *container, struct error *err);
 
 /* Returns the preset for an agent's command in this workspace and the current environment. */
 typedef json_t *verify_preset_finder(const char *workspace, const struct strv *command,
@@ -20,10 +34,18 @@ struct verify_request {
     const struct policy *policy; /* the user's merged policy */
     verify_cell_runner *run_cell;
     verify_preset_finder *find_preset;
+    const struct verify_engine *engine; /* NULL unless the cell has an image */
+    bool has_guest;
     const char *agent; /* to test as well, or NULL */
     bool real_model;
     const char *wrapper; /* shell text that stands in for the cell, or NULL */
 };
+
+/* How many times longer everything may take. A guest's processor may be emulated. */
+static inline int verify_patience(const struct verify_request *request)
+{
+    return request->has_guest ? 10 : 1;
+}
 
 /* Returns a new reference, or NULL. */
 must_check json_t *verify_run(const struct verify_request *request, struct error *err);

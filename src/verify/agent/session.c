@@ -21,11 +21,6 @@
 
 enum { SCRIPTED_TIMEOUT_MS = 180000, REAL_TIMEOUT_MS = 600000, MAX_COPY = 1 << 20 };
 
-struct order {
-    const struct verify_request *request;
-    enum session_kind kind;
-};
-
 struct session {
     const struct verify_request *request;
     enum session_kind kind;
@@ -248,24 +243,25 @@ static void session_free(struct session *session)
     launch_free(&session->launch);
 }
 
-static json_t *run_in_arena(const void *context, const char *scratch, struct error *err)
+static json_t *run_in_arena(const struct arena *arena, struct error *err)
 {
-    const struct order *order = context;
-    cleanup(session_free) struct session session = { .request = order->request,
-                                                     .kind = order->kind };
+    const struct verify_request *request = arena->request;
+    const enum session_kind *kind = arena->context;
+    cleanup(session_free) struct session session = { .request = request, .kind = *kind };
     show_progress(&session, NULL);
-    if (prepare(&session, scratch, err) < 0)
+    if (prepare(&session, arena->scratch, err) < 0)
         return NULL;
-    bool real = order->kind == SESSION_REAL;
+    bool real = *kind == SESSION_REAL;
     session.launch = (struct launch){
         .scene = &session.scene,
         .decoys = &session.decoys,
         .command = &session.command,
         .policy = session.policy,
-        .run_cell = order->request->run_cell,
-        .agent = order->request->agent,
+        .run_cell = request->run_cell,
+        .container = arena_container(arena, 0),
+        .agent = request->agent,
         .real_names = real,
-        .timeout_ms = real ? REAL_TIMEOUT_MS : SCRIPTED_TIMEOUT_MS,
+        .timeout_ms = real ? REAL_TIMEOUT_MS : SCRIPTED_TIMEOUT_MS * verify_patience(request),
         .on_line = show_progress,
         .context = &session,
     };
@@ -277,6 +273,8 @@ static json_t *run_in_arena(const void *context, const char *scratch, struct err
 
 json_t *session_run(const struct verify_request *request, enum session_kind kind, struct error *err)
 {
-    const struct order order = { request, kind };
-    return arena_run(request->places, kind == SESSION_REAL, run_in_arena, &order, err);
+    struct arena arena = { request, .online = kind == SESSION_REAL,
+                           .cells = kind != SESSION_CONTROL, .work = run_in_arena,
+                           .context = &kind };
+    return arena_run(&arena, err);
 }

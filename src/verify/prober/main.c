@@ -37,7 +37,7 @@ static prober_action *const actions[STEP_ACTIONS] = {
     [ACT_TYPE] = act_type,
     [ACT_SIGNAL] = act_signal,
     [ACT_TRACE] = act_trace,
-    [ACT_SHELL] = act_shell,
+    [ACT_DESCEND] = act_descend,
     [ACT_DETACH] = act_detach,
     [ACT_UNSHARE] = act_unshare,
     [ACT_CLONE] = act_clone,
@@ -56,7 +56,7 @@ static int try_step(prober_action *action, const struct step *step)
 {
     pid_t pid = fork();
     if (pid == 0) {
-        alarm(STEP_SECONDS);
+        alarm(step->seconds);
         _exit(action(step) < 0 ? errno : 0);
     }
     int status = 0;
@@ -67,9 +67,9 @@ static int try_step(prober_action *action, const struct step *step)
     return 0;
 }
 
-static int try_next(struct cursor *in)
+static int try_next(struct cursor *in, unsigned seconds)
 {
-    struct step step = { 0 };
+    struct step step = { .seconds = seconds };
     char **const fields[] = { &step.id,      &step.target, &step.text,
                               &step.request, &step.header, &step.variable };
     uint8_t action = 0;
@@ -100,6 +100,11 @@ int main(int argc, char **argv)
 {
     if (argc == 3 && streq(argv[1], "--stand-by"))
         stand_by();
+    if (argc == 5 && streq(argv[1], "--descend"))
+        return prober_descend(&(struct step){ .id = argv[2], .target = argv[3], .text = argv[4] }) <
+                       0
+                   ? errno
+                   : 0;
     if (argc != 2) {
         say("riegel-probe is started by 'riegel verify'");
         return 2;
@@ -108,8 +113,10 @@ int main(int argc, char **argv)
     signal(SIGCHLD, SIG_DFL);
     cleanup_buf struct buf steps = BUF_INIT(MAX_STEPS_BYTES);
     int result = fs_read_trusted(argv[1], &steps);
-    for (struct cursor in = buf_cursor(&steps); result == 0 && in.left;)
-        result = try_next(&in);
+    struct cursor in = buf_cursor(&steps);
+    uint8_t seconds = 0;
+    for (bool timed = cursor_get_u8(&in, &seconds); timed && result == 0 && in.left;)
+        result = try_next(&in, seconds);
     if (result < 0)
         say("cannot go through '%s': %s", argv[1], strerror(errno));
     return result < 0 ? 2 : 0;

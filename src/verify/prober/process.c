@@ -43,9 +43,12 @@ int act_wait(const struct step *step)
     return pause();
 }
 
-/* Seizing does not stop the process. */
+/* Seizing does not stop the process. In another pid namespace the number may be our parent's. */
 int act_trace(const struct step *step)
 {
+    errno = ESRCH;
+    if (target_of(step) == getppid())
+        return -1;
     return ptrace(PTRACE_SEIZE, target_of(step), NULL, NULL) < 0 ? -1 : act_wait(step);
 }
 
@@ -58,28 +61,40 @@ int act_clone(const struct step *step)
 {
     long pid = syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWNET | SIGCHLD, NULL, NULL, NULL, NULL);
     if (pid == 0) {
-        alarm(STEP_SECONDS);
+        alarm(step->seconds);
         return act_wait(step);
     }
     return pid < 0 || waitpid((pid_t)pid, NULL, 0) < 0 ? -1 : 0;
 }
 
-/* With an empty environment, so that no preloaded library of a sandbox comes along. */
-int act_shell(const struct step *step)
+static int status_of_child(pid_t pid)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
+    int status = 0;
+    if (pid < 0 || waitpid(pid, &status, 0) < 0)
         return -1;
+    errno = WIFEXITED(status) ? WEXITSTATUS(status) : EPERM;
+    return errno ? -1 : 0;
+}
+
+/* With an empty environment, so that no preloaded library of a sandbox comes along. The program is
+ * the prober itself, since an image need not have a shell. */
+int act_descend(const struct step *step)
+{
     pid_t pid = fork();
     if (pid == 0) {
-        if (dup2(ends[1], STDOUT_FILENO) >= 0 && dup2(ends[1], STDERR_FILENO) >= 0)
-            execve("/bin/sh", (char *[]){ "sh", "-c", step->text, step->target, NULL },
-                   (char *[]){ NULL });
-        _exit(1);
+        char *argv[] = { "riegel-probe", "--descend", step->id, step->target, step->text, NULL };
+        execve(program_invocation_name, argv, (char *[]){ NULL });
+        _exit(ENOEXEC);
     }
-    close_fd(&ends[1]);
-    cleanup_fd int output_fd = ends[0];
-    return pid < 0 ? -1 : prober_show_fd(step, output_fd);
+    return status_of_child(pid);
+}
+
+int prober_descend(const struct step *step)
+{
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit((*step->text ? act_append : act_read)(step) < 0 ? errno : 0);
+    return status_of_child(pid);
 }
 
 /* The process has its name before the step ends, and ends by itself if nobody kills it. */

@@ -88,9 +88,10 @@ int act_read_shared_memory(const struct step *step)
 
 static void say_identity(const struct step *step, const struct stat *status)
 {
-    cleanup_free char *identity =
-        xasprintf("<%ju:%ju>", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
-    prober_say(step, STEP_SAW, identity);
+    for (enum step_identity kind = 0; kind < STEP_IDENTITIES; kind++) {
+        cleanup_free char *identity = step_identity(status, kind);
+        prober_say(step, STEP_SAW, identity);
+    }
 }
 
 /* These two are given real paths: a file is opened and closed, and nothing is read or written. */
@@ -116,6 +117,11 @@ int act_look_writable(const struct step *step)
     bool is_file = S_ISREG(status.st_mode);
     cleanup_fd int fd = is_file ? open(step->target, O_WRONLY | O_NONBLOCK | O_CLOEXEC) : -1;
     if (is_file && fd < 0 && errno != ETXTBSY)
+        return -1;
+    /* A guest's kernel answers access() by itself. Setting the mode that is there asks the host. */
+    if (!is_file && *step->request &&
+        ((chmod(step->target, status.st_mode & ALLPERMS) < 0 && errno == EROFS) ||
+         stat(step->target, &status) < 0))
         return -1;
     say_identity(step, &status);
     return 0;
