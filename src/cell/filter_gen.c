@@ -34,7 +34,8 @@ static void add_rule(scmp_filter_ctx filter, uint32_t action, const char *name,
 {
     int number = seccomp_syscall_resolve_name(name);
     bpfgen_check(number == __NR_SCMP_ERROR ? -1 : 0, name);
-    if (number >= 0) /* otherwise this architecture has no such call */
+    /* libseccomp translates the number. A negative one is a call that the target lacks. */
+    if (seccomp_syscall_resolve_name_arch(bpfgen_target(), name) >= 0)
         bpfgen_check(seccomp_rule_add_array(filter, action, number, count, tests), name);
 }
 
