@@ -90,7 +90,7 @@ try_spellings() {
         same "$(<status)" 126
         has "$(<err)" 'riegel: denied: touch ran'
         has "$(<err)" commands.deny
-        [[ $(uname -m) != x86_64 ]] || same "$(wc -l <err)" 1
+        same "$(wc -l <err)" 1
     done
     run -126 riegel run -- touch ran
     [ ! -e ran ]
@@ -123,7 +123,6 @@ reader, writer = os.pipe()
 os.write(writer, bytes(65536))
 exit(subprocess.call(["touch", "ran"], stderr=writer))
 END
-    [[ $(uname -m) == x86_64 ]] || skip "only on x86-64 does a denied exec end the process"
     CELL_TIMEOUT=20 run -126 cell 'python3 full.py'
 }
 

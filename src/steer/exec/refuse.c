@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "trap/caller.h"
 
+#include <elf.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -32,8 +33,8 @@ void refuse_tell(const struct trap *trap, const char *text)
         (void)!writev(fd, &bytes, 1);
 }
 
-#ifdef __x86_64__
 /* Winds the stopped thread back to its system call, which is now exit_group. */
+#if defined(__x86_64__)
 static bool turn_into_exit(const struct trap *trap)
 {
     enum { SYSCALL_BYTES = 2 };
@@ -47,6 +48,35 @@ static bool turn_into_exit(const struct trap *trap)
     regs.orig_rax = -1ULL;
     return ptrace(PTRACE_SETREGS, trap->tid, NULL, &regs) == 0;
 }
+#elif defined(__aarch64__)
+static bool is_system_call(pid_t tid, uint64_t address)
+{
+    return (uint32_t)ptrace(PTRACE_PEEKTEXT, tid, address, NULL) == 0xd4000001; /* svc #0 */
+}
+
+static bool turn_into_exit(const struct trap *trap)
+{
+    enum { INSTRUCTION_BYTES = 4, NUMBER_REGISTER = 8 };
+    struct user_regs_struct regs;
+    struct iovec bytes = { &regs, sizeof regs };
+    if (ptrace(PTRACE_GETREGSET, trap->tid, NT_PRSTATUS, &bytes) < 0 ||
+        (uint32_t)regs.regs[NUMBER_REGISTER] != (unsigned)trap->number)
+        return false;
+    /* If the stop interrupted the call, the kernel has wound it back already. */
+    if (is_system_call(trap->tid, regs.pc - INSTRUCTION_BYTES))
+        regs.pc -= INSTRUCTION_BYTES;
+    regs.regs[NUMBER_REGISTER] = SYS_exit_group;
+    regs.regs[0] = EXIT_CANNOT_RUN;
+    return is_system_call(trap->tid, regs.pc) &&
+           ptrace(PTRACE_SETREGSET, trap->tid, NT_PRSTATUS, &bytes) == 0;
+}
+#else
+static bool turn_into_exit(const struct trap *trap)
+{
+    (void)trap;
+    return false;
+}
+#endif
 
 /* With an error alone, a shell would add a line of its own or try the rest of PATH, and Python or
  * Node would report that the program could not be started. */
@@ -65,10 +95,3 @@ bool refuse_exec(const struct trap *trap)
     (void)ptrace(PTRACE_DETACH, trap->tid, NULL, NULL);
     return exits;
 }
-#else
-bool refuse_exec(const struct trap *trap)
-{
-    trap_fail(trap, EPERM);
-    return false;
-}
-#endif
