@@ -3,7 +3,7 @@ unit_tests = [
   'engine',
   'guest',
   'inspect_messages', 'inspect_secrets', 'mcp', 'names', 'policy_layers', 'policy_net',
-  'policy_paths', 'policy_text', 'record', 'steer', 'toml', 'vendor',
+  'policy_paths', 'policy_text', 'record', 'steer', 'toml', 'vendor', 'vm',
 ]
 test_tools = [
   'fault', 'file_ops', 'git_read', 'policy-scale', 'race', 'shell-commands',
