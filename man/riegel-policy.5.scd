@@ -86,6 +86,9 @@ Choices that have an order are listed from the loosest to the strictest.
 	For that tier: the kubectl context, the namespace for a run's objects, and
 	the RuntimeClass of the agent's Pod.
 
+*kubernetes.riegel_image*: _REF_
+	The image with riegel's own programs, of this version, which that tier needs.
+
 ## Files
 
 *workspace.mode*: direct, live, staged or read-only

@@ -34,6 +34,7 @@ const struct policy_key policy_keys[] = {
     { KEY(kubernetes.context), ONE(NAME, REST), "the kubectl context", WIDENS },
     { KEY(kubernetes.namespace), ONE(NAME, REST), "the namespace for a run's objects", WIDENS },
     { KEY(kubernetes.runtime_class), ONE(NAME, REST), "the RuntimeClass of the agent's Pod", WIDENS },
+    { KEY(kubernetes.riegel_image), ONE(NAME, REST), "riegel's own image, for the cluster", WIDENS },
 
     { KEY(workspace.mode), ONE(CHOICE, FILES), "how changes reach the workspace", HIGHER, modes, "live" },
     { KEY(workspace.protect), LIST(PATTERN, FILES), "readable, never writable", RESTRICTS },

@@ -110,7 +110,7 @@ struct policy {
     enum policy_tier tier;
     const char *image; /* or NULL, as are the next */
     struct {
-        const char *context, *namespace, *runtime_class;
+        const char *context, *namespace, *runtime_class, *riegel_image;
     } kubernetes;
     struct {
         enum policy_mode mode;
