@@ -235,7 +235,7 @@ int spawn_capture(const struct spawn *spawn, const struct buf *input, struct buf
     if ((input && input_fd < 0) || pipe2(ends, O_CLOEXEC) < 0)
         return error_set(err, errno, "cannot start '%s'", spawn->path);
     cleanup_fd int output_fd = ends[0];
-    const int fds[] = { input_fd, ends[1], -1 };
+    const int fds[] = { input_fd, ends[1], spawn->fds ? spawn->fds[STDERR_FILENO] : -1 };
     struct spawn piped = *spawn;
     piped.fds = fds;
     piped.fd_count = ARRAY_SIZE(fds);

@@ -43,8 +43,8 @@ struct spawn {
 must_check pid_t spawn_start(const struct spawn *spawn, struct error *err);
 
 /* Runs a program to its end, with `input` (may be NULL) on stdin and stdout appended to `output`.
- * Ignores spawn->fds and discards stderr. Returns the exit status, or -1 if the program could not
- * start, was killed, took longer than timeout_ms or wrote more than the buffer holds. */
+ * Of spawn->fds, which may be NULL, only stderr counts. Returns the exit status, or -1 if it could
+ * not start, was killed, took longer than timeout_ms or wrote more than the buffer holds. */
 must_check int spawn_capture(const struct spawn *spawn, const struct buf *input, struct buf *output,
                              int timeout_ms, struct error *err);
 
