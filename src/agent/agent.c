@@ -3,6 +3,7 @@
 #include "agent/setup.h"
 #include "base/embedded.h"
 #include "base/fs.h"
+#include "base/inside.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/glob.h"
@@ -179,6 +180,22 @@ static void mention_missing_login(struct setup *setup)
         member_text(setup->data, "key_variable"));
 }
 
+/* A grant such as --read ~ puts the host's folder where the agent's private one would be. */
+static void place_folder(struct setup *setup)
+{
+    struct agent_launch *launch = setup->launch;
+    cleanup_free char *usual = path_join(launch->places->home, setup->folder);
+    if (launch->shows(launch->context, usual)) {
+        launch->spare_home = INSIDE_DIR "/home";
+        setup_set_variable(setup, "XDG_CACHE_HOME", INSIDE_DIR "/home/.cache");
+    }
+    if (launch->spare_home || setup->folder_moved) {
+        cleanup_free char *inside = path_join(
+            launch->spare_home ? launch->spare_home : launch->places->home, setup->folder);
+        setup_set_variable(setup, member_text(setup->data, "folder_variable"), inside);
+    }
+}
+
 int agent_prepare(struct agent_launch *launch, struct error *err)
 {
     cleanup(setup_free) struct setup setup = {
@@ -191,10 +208,7 @@ int agent_prepare(struct agent_launch *launch, struct error *err)
     launch->variables = json_copy(member(setup.data, "switches"));
     launch->files = json_object();
     launch->binds = json_object();
-    if (setup.folder_moved) {
-        cleanup_free char *inside = path_join(launch->places->home, setup.folder);
-        setup_set_variable(&setup, member_text(setup.data, "folder_variable"), inside);
-    }
+    place_folder(&setup);
 
     const struct agent *agent = find_agent(setup.name);
     if (home_open(&setup.home, launch, setup.folder, err) < 0 || agent->survey(&setup, err) < 0)

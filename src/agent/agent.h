@@ -42,6 +42,7 @@ struct agent_launch {
     json_t *files;             /* path -> the content of a read-only file */
     struct strv covered;       /* host paths to cover */
     json_t *binds;             /* path -> the host folder to show there, read-only */
+    const char *spare_home;    /* a second place for the private home, or NULL */
     struct agent_login *login; /* or NULL */
 };
 

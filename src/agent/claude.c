@@ -315,8 +315,8 @@ static int furnish(struct setup *setup, struct error *err)
         json_object_set_new(state, "primaryApiKey", json_string(console_key));
     setup_scrub(setup, state, "claude's .claude.json");
 
-    cleanup_free char *state_path =
-        path_join(setup->folder_moved ? setup->folder : "", ".claude.json");
+    cleanup_free char *state_path = path_join(
+        setup->folder_moved || setup->launch->spare_home ? setup->folder : "", ".claude.json");
     if (home_settle(&setup->home, state_path, state, adjust_state, setup, err) < 0 ||
         setup_settle(setup, "settings.json", settings, NULL, err) < 0 ||
         setup_settle(setup, ".credentials.json", NULL, adjust_login, err) < 0)

@@ -94,13 +94,14 @@ int copilot_share_cache(struct setup *setup, struct error *err)
         strv_free(&copies);
         list_copies(packages, &copies);
     }
+    const char *home = setup->launch->spare_home ? setup->launch->spare_home : places->home;
     /* One by one, so that a version that is missing here can still be unpacked beside them. */
     for (size_t i = 0; i < copies.count; i++) {
         cleanup_free char *inside = path_join(INSIDE_CACHE, copies.items[i]);
         cleanup_fd int fd = home_make_folder(&setup->home, inside, err);
         if (fd < 0)
             return -1;
-        cleanup_free char *target = path_join(places->home, inside);
+        cleanup_free char *target = path_join(home, inside);
         cleanup_free char *source = path_join(packages, copies.items[i]);
         json_object_set_new_nocheck(setup->launch->binds, target, json_string_nocheck(source));
     }

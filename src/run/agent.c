@@ -112,6 +112,10 @@ static int prepare(struct run *run, struct error *err)
     if (agent_prepare(&state->launch, err) < 0)
         return -1;
     plan_command(run, &state->launch.args);
+    if (state->launch.spare_home)
+        cell_plan_add(&run->plan, CELL_BIND, state->launch.spare_home, run->home_dir,
+                      CELL_WRITABLE | CELL_OWN)
+            ->reason = "private home";
     plan_files(&run->plan, &state->launch);
     close_token_endpoints(run);
     if (state->launch.login)

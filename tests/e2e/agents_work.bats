@@ -184,3 +184,17 @@ END
     works_at claude api.anthropic.com
     model_heard user-instruction
 }
+
+works_beside_a_readable_home() {
+    echo lent-words >~/notes
+    script 'cat ~/notes; echo done >ran'
+    run -0 headless --read ~ "$1"
+    has "$(results)" lent-words
+    lacks "$output" 'ead-only'
+    [[ -e ran && ! -e ~/.$1 ]]
+    grep -rqF "$FINAL_WORDS" "$(riegel home path)/.$1"
+}
+
+@test "claude keeps its state when the whole home is readable" { works_beside_a_readable_home claude; }
+@test "codex keeps its state when the whole home is readable" { works_beside_a_readable_home codex; }
+@test "copilot keeps its state when the whole home is readable" { works_beside_a_readable_home copilot; }
