@@ -1,6 +1,7 @@
 /* File operations that a hostile folder cannot steer. */
 #include "base/fs.h"
 
+#include "base/doubt.h"
 #include "base/path.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -28,7 +29,7 @@ int fs_open_how(int dir_fd, const char *path, int flags, mode_t mode, uint64_t r
     for (int tries = RENAME_RACE_RETRIES;; tries--) {
         int fd = (int)syscall(SYS_openat2, dir_fd, path, &how, sizeof how);
         if (fd >= 0 || errno != EAGAIN || tries == 0)
-            return fd;
+            return doubt_note(fd, path);
     }
 }
 
@@ -42,7 +43,7 @@ int fs_open_regular(int dir_fd, const char *path)
 {
     cleanup_fd int fd = fs_open(dir_fd, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
+    if (fd < 0 || doubt_note(fstat(fd, &status), path) < 0)
         return -1;
     if (!S_ISREG(status.st_mode)) {
         errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
@@ -66,7 +67,7 @@ DIR *fs_open_dir(int dir_fd, const char *path)
 {
     int fd = fs_open(dir_fd, path, O_RDONLY | O_DIRECTORY, 0);
     DIR *dir = fd < 0 ? NULL : fdopendir(fd);
-    if (!dir)
+    if (doubt_note(dir ? 0 : -1, path) < 0)
         close_fd(&fd);
     return dir;
 }
@@ -76,7 +77,7 @@ struct dirent *fs_next_entry(DIR *dir)
     for (;;) {
         errno = 0;
         struct dirent *entry = readdir(dir);
-        if (!entry)
+        if (doubt_note(entry ? 0 : -1, NULL) < 0)
             return NULL;
         if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))
             continue;
@@ -117,7 +118,7 @@ int fs_read_fd(int fd, struct buf *out)
         char chunk[16 * 1024];
         ssize_t got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk));
         if (got <= 0)
-            return (int)got;
+            return doubt_note((int)got, NULL);
         buf_put(out, chunk, (size_t)got);
         if (out->overflow) {
             errno = EFBIG;
@@ -135,7 +136,7 @@ int fs_read(int dir_fd, const char *path, struct buf *out)
 int fs_read_trusted(const char *path, struct buf *out)
 {
     cleanup_fd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    return fd < 0 ? -1 : fs_read_fd(fd, out);
+    return doubt_note(fd, path) < 0 ? -1 : fs_read_fd(fd, out);
 }
 
 int fs_write_fd(int fd, const void *data, size_t length)

@@ -2,6 +2,7 @@
 #include "base/places.h"
 
 #include "base/digest.h"
+#include "base/doubt.h"
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -16,7 +17,7 @@ char *places_resolve(const char *path)
 {
     cleanup_free char *head = xstrdup(path);
     for (;;) {
-        cleanup_free char *real = realpath(*head ? head : "/", NULL);
+        cleanup_free char *real = doubt_realpath(*head ? head : "/");
         char *slash = strrchr(head, '/');
         if (real || !slash) {
             const char *tail = path + strlen(head);
@@ -59,13 +60,13 @@ static bool has_dot_git(const char *folder)
 {
     cleanup_free char *dot_git = path_join(folder, ".git");
     struct stat status;
-    return lstat(dot_git, &status) == 0;
+    return doubt_note(lstat(dot_git, &status), dot_git) == 0;
 }
 
 static bool was_top_level(const struct places *places, const char *folder)
 {
     cleanup_free char *mark = state_of(places, "top-levels", folder);
-    return access(mark, F_OK) == 0;
+    return doubt_note(access(mark, F_OK), mark) == 0;
 }
 
 /* The nearest folder that has a .git, or had one in a run: a cell that deletes it must not get the
@@ -101,7 +102,7 @@ static char *follow_pointer(const char *folder, const char *name, const char *pr
     buf_truncate(&content, strcspn(buf_text(&content), "\r\n"));
     const char *value = buf_text(&content) + strlen(prefix);
     cleanup_free char *target = path_join(*value == '/' ? "" : folder, value);
-    return realpath(target, NULL);
+    return doubt_realpath(target);
 }
 
 /* A submodule's git folder names its work tree in core.worktree, in the one form git writes. */
@@ -141,7 +142,7 @@ static void find_git_dirs(struct places *places)
 {
     cleanup_free char *dot_git = path_join(places->workspace, ".git");
     struct stat status;
-    if (lstat(dot_git, &status) == 0 && S_ISDIR(status.st_mode)) {
+    if (doubt_note(lstat(dot_git, &status), dot_git) == 0 && S_ISDIR(status.st_mode)) {
         places->git_dir = xstrdup(dot_git);
         places->git_common_dir = xstrdup(dot_git);
         return;

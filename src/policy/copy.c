@@ -1,6 +1,7 @@
 /* Carries rules from one policy into another. */
 #include "policy/copy.h"
 
+#include "base/doubt.h"
 #include "policy/read.h"
 #include "policy/store.h"
 
@@ -20,7 +21,7 @@ int policy_copy_rule(struct policy *to, const struct policy_rule *rule, const ch
     copy->only_tightens = rule->only_tightens;
     bool is_grant = key->type == TYPE_PATH && rule->value;
     if (is_grant)
-        copy->value = realpath(copy->text, NULL);
+        copy->value = doubt_realpath(copy->text);
     if (!is_grant || copy->value)
         policy_store(to, take_ptr(&copy));
     return 0;

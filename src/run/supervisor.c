@@ -1,6 +1,7 @@
 /* Takes a run through its steps. */
 #include "run/run.h"
 
+#include "base/doubt.h"
 #include "base/fs.h"
 #include "base/signals.h"
 #include "base/text.h"
@@ -108,7 +109,8 @@ static int take_steps(struct run *run, struct error *err)
         each_part(run, offsetof(struct run_part, prepare), err) < 0)
         return -1;
     if (run_home_seal(run, err) < 0 || take_step(run, tier->prepare, err) < 0 ||
-        run_cell_build(run, err) < 0 || each_part(run, offsetof(struct run_part, ready), err) < 0 ||
+        doubt_check(err) < 0 || run_cell_build(run, err) < 0 ||
+        each_part(run, offsetof(struct run_part, ready), err) < 0 ||
         take_step(run, tier->ready, err) < 0 || run_signals_start(run, err) < 0)
         return -1;
     if (run->on_terminal && !run->quiet)
