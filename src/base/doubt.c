@@ -1,6 +1,7 @@
 /* Remembers that a file could not be examined. */
 #include "base/doubt.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 
 static _Thread_local int first_code;
