@@ -231,7 +231,7 @@ int edit_put(struct edit *edit, enum journal_root root, const char *path,
     random_hex(strchr(name, 'X'), 17);
     cleanup_free char *folder = path_parent(path);
     cleanup_free char *temporary_path = path_join(folder, name);
-    struct journal_place temporary = { root, temporary_path, place.dir_fd, name };
+    struct journal_place temporary = { root, temporary_path, place.dir_fd, .name = name };
     if (fill(edit, &temporary, version, content_fd) == 0 &&
         journal_rename(edit->journal, &temporary, &place, 0) == 0)
         return 0;

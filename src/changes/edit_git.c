@@ -56,7 +56,8 @@ static int beside_commit(struct beside *file, struct error *err)
     struct journal_place to;
     if (edit_place(file->edit, file->root, file->target, &to, err) < 0)
         return -1;
-    struct journal_place from = { file->root, file->path, to.dir_fd, path_base(file->path) };
+    struct journal_place from = { file->root, file->path, to.dir_fd,
+                                  .name = path_base(file->path) };
     if (journal_rename(file->edit->journal, &from, &to, 0) < 0)
         return edit_failed(file->edit, file->target, err);
     free(take_ptr(&file->path));

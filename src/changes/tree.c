@@ -65,7 +65,7 @@ static void open_up(struct tree *tree, enum journal_root root, const char *path,
                     uint32_t needed)
 {
     struct file_state state;
-    struct journal_place place = { root, path, fd, "" };
+    struct journal_place place = { root, path, fd, .name = "" };
     if (tree->hands_off || geteuid() == 0 || file_state_read(fd, "", &state) < 0 ||
         (state.mode & needed) == needed || state.uid != geteuid() ||
         (tree->journal && journal_before_attributes(tree->journal, &place) < 0) ||
@@ -115,7 +115,7 @@ static void drop_parent(struct tree *tree)
 int tree_place(struct tree *tree, enum journal_root root, const char *path, bool writable,
                struct journal_place *place)
 {
-    *place = (struct journal_place){ root, path, tree->fds[root], path_base(path) };
+    *place = (struct journal_place){ root, path, tree->fds[root], .name = path_base(path) };
     if (!*path) {
         errno = ENOENT;
         return place->dir_fd < 0 ? -1 : 0;

@@ -3,7 +3,7 @@
 #include "base/inside.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "record/event.h"
+#include "record/record.h"
 #include "run/ask.h"
 #include "run/changes.h"
 #include "run/home.h"
@@ -13,6 +13,8 @@
 #include "workspace/wire.h"
 
 #include <limits.h>
+
+enum { RESCUED_NAMED = 5 };
 
 int run_broker_reply(struct run *run, int code, const struct buf *body, const int *fds,
                      size_t fd_count, struct error *err)
@@ -95,6 +97,25 @@ static int on_remember(void *context, struct message *message, struct error *err
     return run_broker_reply(run, noted ? 0 : EIO, NULL, NULL, 0, err);
 }
 
+static int on_rescued(void *context, struct message *message, struct error *err)
+{
+    struct run *run = context;
+    char path[PATH_MAX];
+    char name[NAME_MAX + 1];
+    if (!cursor_get_string(&message->body, path, sizeof path) ||
+        !cursor_get_string(&message->body, name, sizeof name) || strchr(name, '/'))
+        return malformed(err);
+    cleanup_free char *copy =
+        xasprintf("%s/journal/" WIRE_RESCUED_FOLDER "/%s", record_path(run->record), name);
+    run_record(run,
+               &(struct record_event){ RECORD_FILE, RECORD_NOTE, path, "rescued", .detail = copy });
+    const char *below = path_below(path, run->places.workspace);
+    if (run->workspace->rescued_count++ < RESCUED_NAMED)
+        strv_push(&run->workspace->rescued,
+                  xasprintf("'%s' is saved as '%s'", below ? below : path, copy));
+    return run_broker_reply(run, 0, NULL, NULL, 0, err);
+}
+
 static void on_answer(void *context, const struct ask_answer *answer)
 {
     *(int *)context = answer->allowed ? 0 : EPERM;
@@ -130,6 +151,7 @@ static const struct message_rule from_broker[WIRE_TYPES] = {
     [WIRE_DENIED] = { CHANNEL_MAX_BODY, 0, on_denied },
     [WIRE_REMEMBER] = { CHANNEL_MAX_BODY, 0, on_remember },
     [WIRE_MAY_DELETE] = { CHANNEL_MAX_BODY, 0, on_may_delete },
+    [WIRE_RESCUED] = { CHANNEL_MAX_BODY, 0, on_rescued },
     [WIRE_HOLD] = { CHANNEL_MAX_BODY, 0, run_held_serve },
     [WIRE_PUT] = { CHANNEL_MAX_BODY, 1, run_held_serve },
     [WIRE_PUT_SYMLINK] = { CHANNEL_MAX_BODY, 0, run_held_serve },
@@ -218,6 +240,18 @@ int run_broker_prepare(struct run *run, struct error *err)
                      err);
 }
 
+static void say_rescued(const struct run *run)
+{
+    const struct run_workspace *workspace = run->workspace;
+    if (workspace->rescued_count)
+        say("warning: the run changed files that had been edited outside it meanwhile");
+    for (size_t i = 0; i < workspace->rescued.count; i++)
+        say("the outside version of %s", workspace->rescued.items[i]);
+    if (workspace->rescued_count > RESCUED_NAMED)
+        say("and %zu more: riegel log %s | grep rescued", workspace->rescued_count - RESCUED_NAMED,
+            record_id(run->record));
+}
+
 void run_broker_finish(struct run *run)
 {
     struct run_workspace *workspace = run->workspace;
@@ -226,6 +260,8 @@ void run_broker_finish(struct run *run)
         error_print(&err);
     if (workspace->journal_failure)
         say("changes were refused: %s", workspace->journal_failure);
+    say_rescued(run);
+    strv_free(&workspace->rescued);
     free(workspace->journal_failure);
     map_free(&workspace->mounted);
     map_free_with(&workspace->questions, free);

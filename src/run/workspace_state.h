@@ -17,6 +17,8 @@ struct run_workspace {
     struct map mounted;   /* the held names that this run has covered */
     struct map questions; /* the broker's number -> int *, the errno that answers it */
     char *journal_failure;
+    struct strv rescued; /* a line for each of the first few files */
+    size_t rescued_count;
 };
 
 /* Opens the file that the brokers of one repository lock. */

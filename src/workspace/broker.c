@@ -121,7 +121,10 @@ int broker_start(const struct service_start *start, struct error *err)
         landlock_allow(start->domain, journal_fd, LANDLOCK_READ | LANDLOCK_WRITE, err) < 0 ||
         landlock_allow(start->domain, held_fd, LANDLOCK_READ | LANDLOCK_WRITE, err) < 0)
         return error_wrap(err, "cannot start the write broker");
-    broker.journal = journal_open(take_fd(&journal_fd));
+    broker.journal_fd = take_fd(&journal_fd);
+    broker.journal = journal_open(broker.journal_fd);
+    broker.mask = (mode_t)-1;
+    authors_start(&broker.authors);
 
     for (int number = 0; number < CALLS_MAX_NUMBER; number++)
         if (calls_knows(number))

@@ -19,34 +19,30 @@ enum cover { COVER_NONE, COVER_ATTRIBUTES, COVER_CONTENT, COVER_MADE };
 struct journal {
     int dir_fd;
     struct log_writer log;
-    struct map covers; /* struct cover_key -> an element of `cover_values` */
+    struct map covers; /* struct file_key -> an element of `cover_values` */
     struct refs_cache refs;
     uint64_t blobs;
     struct buf packed, described, moves;
     /* The folder in which the latest entry was made or removed, if it is known to be covered. */
     struct buf known_parent;
+    struct file_state created;
     bool linking;
     bool failed;
     struct error failure;
-};
-
-struct cover_key {
-    uint64_t device;
-    struct file_id id;
 };
 
 static char cover_values[COVER_MADE + 1];
 
 static enum cover cover_of(const struct journal *journal, const struct file_state *state)
 {
-    struct cover_key key = { state->device, state->id };
+    struct file_key key = file_key_of(state);
     const struct map_entry *entry = map_find(&journal->covers, &key, sizeof key);
     return entry ? (enum cover)((char *)entry->value - cover_values) : COVER_NONE;
 }
 
 static void set_cover(struct journal *journal, const struct file_state *state, enum cover cover)
 {
-    struct cover_key key = { state->device, state->id };
+    struct file_key key = file_key_of(state);
     if (cover == COVER_NONE)
         map_erase(&journal->covers, &key, sizeof key);
     else
@@ -188,11 +184,13 @@ static int keep_parent(struct journal *journal, const struct journal_place *plac
 {
     struct buf *known = &journal->known_parent;
     size_t length = (size_t)(path_base(place->path) - place->path);
+    if (place->folder && cover_of(journal, place->folder) >= COVER_CONTENT)
+        return 0;
     if (known->length == length + 1 && known->data[0] == place->root &&
         memcmp(known->data + 1, place->path, length) == 0)
         return 0;
     cleanup_free char *path = path_parent(place->path);
-    struct journal_place parent = { place->root, path, place->dir_fd, "" };
+    struct journal_place parent = { place->root, path, place->dir_fd, .name = "" };
     struct file_state state;
     if (file_state_read(place->dir_fd, "", &state) < 0 ||
         keep(journal, &parent, &state, COVER_CONTENT) < 0)
@@ -213,7 +211,10 @@ static int look(struct journal *journal, const struct journal_place *place,
         *state = (struct file_state){ 0 };
         return refuse(ENAMETOOLONG);
     }
-    return file_state_read(place->dir_fd, place->name, state);
+    if (!place->state)
+        return file_state_read(place->dir_fd, place->name, state);
+    *state = *place->state;
+    return state->mode ? 0 : refuse(ENOENT);
 }
 
 static int check_free(struct journal *journal, const struct journal_place *place)
@@ -250,21 +251,24 @@ int journal_before_link(struct journal *journal, const struct journal_place *fro
     return begin_create(journal, to);
 }
 
-void journal_created(struct journal *journal, const struct journal_place *place, bool made, int fd)
+const struct file_state *journal_created(struct journal *journal, const struct journal_place *place,
+                                         bool made, int fd)
 {
     int saved = errno;
-    struct file_state state;
+    struct file_state *state = &journal->created;
+    state->mode = 0;
     if (made &&
-        file_state_read(fd < 0 ? place->dir_fd : fd, fd < 0 ? place->name : "", &state) == 0) {
-        struct journal_entry entry = entry_at(JOURNAL_CREATE, place, &state);
+        file_state_read(fd < 0 ? place->dir_fd : fd, fd < 0 ? place->name : "", state) == 0) {
+        struct journal_entry entry = entry_at(JOURNAL_CREATE, place, state);
         buf_reset(&journal->packed);
         journal_entry_pack_head(&entry, &journal->packed);
         log_amend(&journal->log, &journal->packed);
-        if (!journal->linking || state.links == 1)
-            set_cover(journal, &state, COVER_MADE);
+        if (!journal->linking || state->links == 1)
+            set_cover(journal, state, COVER_MADE);
     }
     settle(journal, made ? 0 : -1);
     errno = saved;
+    return state;
 }
 
 static int note_swap(struct journal *journal, const struct journal_place *place, int fd,
@@ -297,7 +301,7 @@ static int make_private(struct journal *journal, const struct journal_place *pla
     random_hex(strchr(name, 'X'), 17);
     cleanup_free char *folder = path_parent(place->path);
     cleanup_free char *path = path_join(folder, name);
-    struct journal_place copy = { place->root, path, place->dir_fd, name };
+    struct journal_place copy = { place->root, path, place->dir_fd, .name = name };
     cleanup_fd int from_fd = copy_open(place->dir_fd, place->name);
     if (from_fd < 0 || journal_before_create(journal, &copy) < 0)
         return -1;

@@ -15,6 +15,8 @@ enum journal_root {
     JOURNAL_ROOTS
 };
 
+struct file_state;
+
 /* A name, already resolved. For a root itself, path and name are "" and dir_fd is the root. */
 struct journal_place {
     enum journal_root root;
@@ -23,6 +25,9 @@ struct journal_place {
      * folder is: from any other, a deleted file has to be copied instead of moved. */
     int dir_fd;
     const char *name;
+    /* Both may be NULL, and only spare a look: what is there, as read a moment ago (with a mode of
+     * 0 for nothing), and any earlier state of the folder. */
+    const struct file_state *state, *folder;
 };
 
 struct journal;
@@ -38,8 +43,10 @@ must_check int journal_before_create(struct journal *journal, const struct journ
 /* The same before a hard link. `from` is NULL for a file without a name below a root. */
 must_check int journal_before_link(struct journal *journal, const struct journal_place *from,
                                    const struct journal_place *to);
-/* `fd` is the new file if it is open, else -1. Keeps errno. */
-void journal_created(struct journal *journal, const struct journal_place *place, bool made, int fd);
+/* `fd` is the new file if it is open, else -1. Keeps errno. Returns what was made, until the next
+ * call; its mode is 0 if that is unknown. */
+const struct file_state *journal_created(struct journal *journal, const struct journal_place *place,
+                                         bool made, int fd);
 
 /* Before opening an existing file for writing, or truncating it. This also covers all that can
  * later be done through that descriptor. A file with hard links that the run did not make is

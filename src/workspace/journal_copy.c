@@ -77,17 +77,22 @@ int copy_content(int from_fd, int to_fd)
     }
 }
 
-int copy_to_blob(int from_fd, int journal_fd, uint64_t number)
+int copy_to_journal(int from_fd, int journal_fd, const char *path)
 {
     cleanup_fd int fd =
         openat(journal_fd, "part", O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (fd >= 0 && fchmod(fd, 0600) == 0 && copy_content(from_fd, fd) == 0 &&
-        renameat(journal_fd, "part", journal_fd, copy_blob_name(number).text) == 0)
+        renameat(journal_fd, "part", journal_fd, path) == 0)
         return 0;
     int cause = errno;
     unlinkat(journal_fd, "part", 0);
     errno = cause;
     return -1;
+}
+
+int copy_to_blob(int from_fd, int journal_fd, uint64_t number)
+{
+    return copy_to_journal(from_fd, journal_fd, copy_blob_name(number).text);
 }
 
 /* The others belong to the system or to an overlay, and are not the user's to carry around. */

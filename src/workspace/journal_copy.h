@@ -18,7 +18,8 @@ struct blob_name copy_blob_name(uint64_t number);
 must_check int copy_open(int dir_fd, const char *name);
 /* Copies a whole file into an empty one, in bounded memory, and leaves holes as holes. */
 must_check int copy_content(int from_fd, int to_fd);
-/* Copies a regular file to a numbered one, which is either whole or missing. */
+/* Copy a regular file into the journal's folder, where it is then either whole or missing. */
+must_check int copy_to_journal(int from_fd, int journal_fd, const char *path);
 must_check int copy_to_blob(int from_fd, int journal_fd, uint64_t number);
 
 /* Fills in the link text and extended attributes; they borrow from `space`. */

@@ -10,35 +10,44 @@ static int64_t nanoseconds(int64_t seconds, int64_t fraction)
     return (int64_t)((uint64_t)seconds * 1000000000U + (uint64_t)fraction);
 }
 
+int64_t file_time_ns(struct timespec time)
+{
+    return nanoseconds(time.tv_sec, time.tv_nsec);
+}
+
 int64_t file_clock_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return nanoseconds(now.tv_sec, now.tv_nsec);
+    return file_time_ns(now);
+}
+
+struct file_state file_state_of(const struct statx *found)
+{
+    struct file_state state = {
+        .mode = found->stx_mode,
+        .uid = found->stx_uid,
+        .gid = found->stx_gid,
+        .links = found->stx_nlink,
+        .size = found->stx_size,
+        .device = (uint64_t)found->stx_dev_major << 32 | found->stx_dev_minor,
+        .accessed = { found->stx_atime.tv_sec, found->stx_atime.tv_nsec },
+        .modified = { found->stx_mtime.tv_sec, found->stx_mtime.tv_nsec },
+        .changed_ns = nanoseconds(found->stx_ctime.tv_sec, found->stx_ctime.tv_nsec),
+        .id.inode = found->stx_ino,
+    };
+    if (found->stx_mask & STATX_BTIME)
+        state.id.birth_ns = nanoseconds(found->stx_btime.tv_sec, found->stx_btime.tv_nsec);
+    return state;
 }
 
 int file_state_read(int dir_fd, const char *name, struct file_state *state)
 {
     struct statx found;
-    *state = (struct file_state){ 0 };
-    if (statx(dir_fd, name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH,
-              STATX_BASIC_STATS | STATX_BTIME, &found) < 0)
-        return -1;
-    *state = (struct file_state){
-        .mode = found.stx_mode,
-        .uid = found.stx_uid,
-        .gid = found.stx_gid,
-        .links = found.stx_nlink,
-        .size = found.stx_size,
-        .device = (uint64_t)found.stx_dev_major << 32 | found.stx_dev_minor,
-        .accessed = { found.stx_atime.tv_sec, found.stx_atime.tv_nsec },
-        .modified = { found.stx_mtime.tv_sec, found.stx_mtime.tv_nsec },
-        .changed_ns = nanoseconds(found.stx_ctime.tv_sec, found.stx_ctime.tv_nsec),
-        .id.inode = found.stx_ino,
-    };
-    if (found.stx_mask & STATX_BTIME)
-        state->id.birth_ns = nanoseconds(found.stx_btime.tv_sec, found.stx_btime.tv_nsec);
-    return 0;
+    int result = statx(dir_fd, name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH,
+                       FILE_STATE_FACTS, &found);
+    *state = result < 0 ? (struct file_state){ 0 } : file_state_of(&found);
+    return result;
 }
 
 static bool get_i64(struct cursor *in, int64_t *value)

@@ -25,6 +25,12 @@ struct file_state {
     struct file_id id;
 };
 
+/* For maps of files. It has no padding. */
+struct file_key {
+    uint64_t device;
+    struct file_id id;
+};
+
 /* A file, folder or symlink as it was before a change. The cursors borrow their bytes. */
 struct file_version {
     struct file_state state;
@@ -69,8 +75,16 @@ static inline bool file_id_equal(struct file_id a, struct file_id b)
     return a.inode == b.inode && a.birth_ns == b.birth_ns;
 }
 
+static inline struct file_key file_key_of(const struct file_state *state)
+{
+    return (struct file_key){ state->device, state->id };
+}
+
+enum { FILE_STATE_FACTS = STATX_BASIC_STATS | STATX_BTIME };
+struct file_state file_state_of(const struct statx *found);
 /* Does not follow a symlink; "" is dir_fd itself. On failure, -1 and a mode of 0. */
 int file_state_read(int dir_fd, const char *name, struct file_state *state);
+int64_t file_time_ns(struct timespec time);
 int64_t file_clock_ns(clockid_t clock);
 
 void file_state_pack(const struct file_state *state, struct buf *out);

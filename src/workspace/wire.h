@@ -9,6 +9,9 @@
 #define WIRE_JOURNAL "broker-journal"
 #define WIRE_HELD "broker-held"
 
+/* In the journal's folder. */
+#define WIRE_RESCUED_FOLDER "rescued"
+
 enum { WIRE_MAX_SURVEY = 64 << 20 };
 
 enum wire_flag {
@@ -31,6 +34,8 @@ enum wire_type {
     WIRE_REMEMBER,
     /* u64 question, strings subject and detail. Gives EAGAIN for as long as nobody has answered. */
     WIRE_MAY_DELETE,
+    /* strings path and name: somebody else's version of that file has been saved as this. */
+    WIRE_RESCUED,
 
     /* These begin with a held name: strings path, rule and the gate's objection, u8 flags, u32
      * depth, and a u64 that is the inode mounted over the name, or 0. */

@@ -46,6 +46,22 @@ static int check(struct call *call, const struct place *place,
     return 0;
 }
 
+static int change_on_host(struct broker *broker, const struct alteration *begun,
+                          const struct attribute_change *change)
+{
+    const struct place *place = begun->place;
+    int result =
+        host_journaled(broker, place, journal_before_attributes(broker->journal, &begun->at));
+    if (result != 0)
+        return result;
+    cleanup_fd int fd = fs_open(place->at.dir_fd, place->at.name, O_PATH | O_NOFOLLOW, 0);
+    struct statx opened;
+    if (fd >= 0 &&
+        (file_look(fd, "", &opened) < 0 || ((opened.stx_mode ^ place->status.stx_mode) & S_IFMT)))
+        return CALL_AGAIN;
+    return fd < 0 || apply(fd, change) < 0 ? -errno : 0;
+}
+
 int attributes_change(struct call *call, struct target target,
                       const struct attribute_change *change)
 {
@@ -60,23 +76,21 @@ int attributes_change(struct call *call, struct target target,
     if (result != 0)
         return result;
 
-    cleanup_fd int fd = -1;
     if (place.covered || (place.verdict.class == NAME_HELD && place_kind(&place) != NAME_FOLDER)) {
-        fd = content_hold(call, &place);
+        cleanup_fd int fd = content_hold(call, &place);
         if (fd < 0)
             return fd;
-    } else {
-        result =
-            host_journaled(broker, &place, journal_before_attributes(broker->journal, &place.at));
-        if (result != 0)
-            return result;
-        fd = fs_open(place.at.dir_fd, place.at.name, O_PATH | O_NOFOLLOW, 0);
-        struct statx opened;
-        if (fd >= 0 && (file_look(fd, "", &opened) < 0 ||
-                        ((opened.stx_mode ^ place.status.stx_mode) & S_IFMT)))
-            return CALL_AGAIN;
+        return apply(fd, change) < 0 ? -errno : 0;
     }
-    return fd < 0 || apply(fd, change) < 0 ? -errno : 0;
+    /* A file with further links is replaced by a private copy, which would pass for the run's. */
+    struct alteration begun;
+    result = change_begin(broker, &place, place.status.stx_nlink > 1 ? CHANGE_WHOLE : CHANGE_AROUND,
+                          &begun);
+    if (result != 0)
+        return result;
+    result = change_on_host(broker, &begun, change);
+    change_end(broker, &begun, &place);
+    return result;
 }
 
 int attributes_check_access(struct call *call, struct target target, int mode)

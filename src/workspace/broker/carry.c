@@ -110,6 +110,7 @@ static int review_tree(const struct review *review)
     struct call *call = review->call;
     if (!call_is_alone(call))
         return CALL_AGAIN;
+    call->broker->steps++;
     cleanup_strv struct strv queue = { 0 };
     strv_add(&queue, "");
     for (size_t i = 0; i < queue.count; i++) {

@@ -89,7 +89,7 @@ static int publish(struct call *call, const struct place *place, const struct co
     PLACE(copy);
     int result = place_find_path(broker, path, &copy);
     if (result == 0)
-        result = create_name(call, &copy, make_copy, content, NULL);
+        result = create_name(call, &copy, make_copy, content, NULL, false);
     if (result != 0)
         return result > 0 ? -EXDEV : result;
     if (place->covered) {
@@ -97,8 +97,7 @@ static int publish(struct call *call, const struct place *place, const struct co
         result = ask_store(call, WIRE_DROP, place, NULL, NULL, &reply);
     }
     if (result == 0)
-        result =
-            host_journaled(broker, place, journal_rename(broker->journal, &copy.at, &place->at, 0));
+        result = change_rename(broker, &copy, place, 0);
     if (result != 0 && journal_unlink(broker->journal, &copy.at, 0) < 0)
         return -errno;
     return result;
@@ -187,7 +186,6 @@ int content_put(struct call *call, const struct place *place, int fd)
 
 int content_remove(struct call *call, const struct place *place)
 {
-    struct broker *broker = call->broker;
     bool held = place->verdict.class == NAME_HELD;
     if (held || place->covered) {
         cleanup_message struct message reply;
@@ -200,7 +198,7 @@ int content_remove(struct call *call, const struct place *place)
             fstatat(place->at.dir_fd, place->at.name, &status, AT_SYMLINK_NOFOLLOW) < 0)
             return result;
     }
-    return host_journaled(broker, place, journal_unlink(broker->journal, &place->at, 0));
+    return change_unlink(call->broker, place, 0);
 }
 
 /* Returns false while the cell has the file open for writing, which a lease can tell. */

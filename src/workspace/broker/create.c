@@ -8,22 +8,34 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-int create_name(struct call *call, const struct place *place, maker *make, const void *context,
-                int *fd)
+/* The kernel applies the mask, because a default ACL overrides it. */
+int create_take_umask(struct call *call)
 {
-    struct broker *broker = call->broker;
     uint64_t mask = 0;
     if (call->trap && caller_umask(call->trap, &mask) < 0)
         return -errno;
-    int result = host_journaled(broker, place, journal_before_create(broker->journal, &place->at));
+    if (call->broker->mask != mask)
+        umask(call->broker->mask = (mode_t)mask);
+    return 0;
+}
+
+int create_name(struct call *call, const struct place *place, maker *make, const void *context,
+                int *fd, bool writes)
+{
+    struct broker *broker = call->broker;
+    struct alteration change;
+    int result = create_take_umask(call);
+    if (result == 0)
+        result = change_begin(broker, place, CHANGE_AROUND, &change);
+    if (result == 0)
+        result = host_journaled(broker, place, journal_before_create(broker->journal, &change.at));
     if (result != 0)
         return result;
-    /* The kernel applies the mask, because a default ACL overrides it. */
-    mode_t own = umask((mode_t)mask);
     int made = make(place, context);
     result = made < 0 ? -errno : 0;
-    umask(own);
-    journal_created(broker->journal, &place->at, made >= 0, fd ? made : -1);
+    change_made(broker, place,
+                journal_created(broker->journal, &place->at, made >= 0, fd ? made : -1),
+                writes ? made : -1);
     if (fd)
         *fd = made;
     return result;
@@ -58,7 +70,7 @@ int create_folder(struct call *call, struct target target, mode_t mode)
     int result = find_free_name(call, target, true, &place);
     if (result == 0)
         result = prepare(call, &place, NAME_FOLDER);
-    return result ? result : create_name(call, &place, make_folder, &mode, NULL);
+    return result ? result : create_name(call, &place, make_folder, &mode, NULL, false);
 }
 
 /* A FIFO or socket at a protected name would make a program on the host wait, or talk to the cell.
@@ -85,7 +97,7 @@ int create_node(struct call *call, struct target target, mode_t mode)
         return -EPERM;
     if (result == 0)
         result = prepare_special(call, &place);
-    return result ? result : create_name(call, &place, make_node, &mode, NULL);
+    return result ? result : create_name(call, &place, make_node, &mode, NULL, false);
 }
 
 static int make_symlink(const struct place *place, const void *text)
@@ -104,7 +116,7 @@ int create_symlink(struct call *call, const char *text, struct target target)
         return result;
     if (place_is_indirect(&place))
         return content_put_symlink(call, &place, text);
-    return create_name(call, &place, make_symlink, text, NULL);
+    return create_name(call, &place, make_symlink, text, NULL, false);
 }
 
 /* Links an ordinary file, which has a name unless `from` is NULL. */
@@ -112,15 +124,21 @@ static int link_ordinary(struct call *call, const struct place *from, int unname
                          const struct place *to)
 {
     struct broker *broker = call->broker;
-    int result = host_journaled(
-        broker, to, journal_before_link(broker->journal, from ? &from->at : NULL, &to->at));
+    struct alteration source;
+    int result = from ? change_begin(broker, from, CHANGE_AROUND, &source) : 0;
+    if (result == 0)
+        result = host_journaled(
+            broker, to, journal_before_link(broker->journal, from ? &source.at : NULL, &to->at));
     if (result != 0)
         return result;
     int made = from ? linkat(from->at.dir_fd, from->at.name, to->at.dir_fd, to->at.name, 0)
                     : linkat(AT_FDCWD, fs_fd_link(unnamed_fd).path, to->at.dir_fd, to->at.name,
                              AT_SYMLINK_FOLLOW);
-    journal_created(broker->journal, &to->at, made == 0, -1);
-    return made < 0 ? -errno : 0;
+    result = made < 0 ? -errno : 0;
+    /* Only the descriptor that made an unnamed file keeps it alive, and that can write. */
+    change_made(broker, to, journal_created(broker->journal, &to->at, made == 0, -1),
+                from ? -1 : unnamed_fd);
+    return result;
 }
 
 /* Returns what is to be linked if it has no name here, such as a file made with O_TMPFILE. */
@@ -190,6 +208,6 @@ int create_socket(struct call *call, int socket_fd, const char *path)
     if (result == 0)
         result = prepare_special(call, &place);
     if (result == 0)
-        result = create_name(call, &place, make_socket, &fd, NULL);
+        result = create_name(call, &place, make_socket, &fd, NULL, false);
     return result == -EEXIST ? -EADDRINUSE : result;
 }

@@ -118,8 +118,16 @@ int folder_find(struct broker *broker, int fd, struct folder **folder)
     if (host_fd >= 0 && (file_look(host_fd, "", &host) < 0 || !file_is_same(&view, &host)))
         close_fd(&host_fd);
     *folder = xmalloc(sizeof **folder);
-    **folder = (struct folder){ 1,    xstrdup(path),     broker->turns,    root,
-                                view, take_fd(&view_fd), take_fd(&host_fd) };
+    **folder = (struct folder){
+        .users = 1,
+        .path = xstrdup(path),
+        .turn = broker->turns,
+        .root = root,
+        .identity = view,
+        .state = file_state_of(&view),
+        .view_fd = take_fd(&view_fd),
+        .host_fd = take_fd(&host_fd),
+    };
     if ((*folder)->host_fd >= 0) {
         folder_release(*slot_of(broker, &view));
         *slot_of(broker, &view) = *folder;

@@ -16,6 +16,7 @@ int host_ask(struct broker *broker, enum wire_type type, const struct buf *body,
 {
     uint32_t code;
     reply->fd_count = 0;
+    broker->steps++;
     if (channel_send_fds(broker->channel_fd, (uint8_t)type, body, &fd, fd >= 0) < 0 ||
         channel_receive(broker->channel_fd, reply) <= 0 || reply->type != WIRE_REPLY ||
         !cursor_get_u32(&reply->body, &code))
@@ -94,6 +95,7 @@ int host_deny(struct broker *broker, const char *path, const struct name_verdict
 
 int host_journaled(struct broker *broker, const struct place *place, int result)
 {
+    broker->steps++;
     if (result >= 0)
         return 0;
     int code = errno;

@@ -7,6 +7,7 @@
 #include "base/channel.h"
 #include "base/map.h"
 #include "trap/trap.h"
+#include "workspace/broker/authors.h"
 #include "workspace/journal.h"
 #include "workspace/names.h"
 #include "workspace/turns.h"
@@ -35,7 +36,8 @@ struct folder {
     uint64_t turn; /* in which the path was last seen to be right */
     enum journal_root root;
     struct statx identity;
-    int view_fd; /* as the cell sees it */
+    struct file_state state; /* when it was opened */
+    int view_fd;             /* as the cell sees it */
     int host_fd; /* on the writable mount; -1 if a mount hides the real folder from the cell */
 };
 
@@ -48,6 +50,11 @@ struct broker {
     } roots[JOURNAL_ROOTS];
     char *git_dir; /* NULL if there is none */
     struct journal *journal;
+    int journal_fd; /* borrowed from it */
+    struct authors authors;
+    uint64_t rescued;
+    uint64_t steps; /* counts what takes time or changes names: an earlier look is then stale */
+    mode_t mask;    /* this process's umask: that of the latest caller who made something */
 
     /* Set by the first call. */
     struct policy *policy;
@@ -108,6 +115,7 @@ struct place {
     bool exists;
     bool covered;        /* a mount lies over the name: it is held or hidden */
     struct statx status; /* as the cell sees it */
+    uint64_t step;       /* at which that was so */
     struct name_verdict verdict;
 };
 
@@ -135,7 +143,7 @@ const char *folder_root_of(const struct broker *broker, const char *path, enum j
 must_check int file_open(const struct broker *broker, const char *path, int flags);
 
 /* Facts about descriptors and names. file_look returns -1 with errno set. */
-enum { FILE_FACTS = STATX_TYPE | STATX_MODE | STATX_INO | STATX_NLINK | STATX_MNT_ID };
+enum { FILE_FACTS = FILE_STATE_FACTS | STATX_MNT_ID };
 must_check int file_look(int dir_fd, const char *name, struct statx *status);
 bool file_is_same(const struct statx *a, const struct statx *b);
 bool file_is_on_writable_mount(int fd);
@@ -180,12 +188,38 @@ int host_deny_because(struct broker *broker, int code, const char *path, const c
 /* Turns the result of a journal call into one for the caller. */
 must_check int host_journaled(struct broker *broker, const struct place *place, int result);
 
+/* change.c */
+enum change_kind {
+    CHANGE_AROUND, /* the content stays: the file is moved, linked or given attributes */
+    CHANGE_WITHIN, /* it is opened for writing */
+    CHANGE_WHOLE,  /* the content goes */
+};
+struct alteration {
+    const struct place *place;
+    struct journal_place at; /* for the journal call that comes next */
+    struct file_state state; /* on the host */
+};
+/* Directly before a place that has been admitted is changed. */
+must_check int change_begin(struct broker *broker, const struct place *place, enum change_kind kind,
+                            struct alteration *change);
+/* After the change has been tried. `now` is where the file is, or NULL if it has been removed. */
+void change_end(struct broker *broker, const struct alteration *change, const struct place *now);
+/* The same for a file whose new state is known. `writer_fd` is one that the cell gets, or -1. */
+void change_made(struct broker *broker, const struct place *place, const struct file_state *state,
+                 int writer_fd);
+/* These two do all of it, with the flags of unlinkat and renameat2. */
+must_check int change_unlink(struct broker *broker, const struct place *place, int flags);
+must_check int change_rename(struct broker *broker, const struct place *from,
+                             const struct place *to, unsigned flags);
+
 /* create.c */
+/* Makes the caller's umask this process's own, until the next such call. */
+must_check int create_take_umask(struct call *call);
 typedef int maker(const struct place *place, const void *context);
 /* Makes a name with the caller's umask. The maker returns -1, 0 or a new descriptor; that goes to
- * *fd if the pointer is given. */
+ * *fd if the pointer is given. `writes` says that it is for the cell to write to. */
 must_check int create_name(struct call *call, const struct place *place, maker *make,
-                           const void *context, int *fd);
+                           const void *context, int *fd, bool writes);
 must_check int create_folder(struct call *call, struct target target, mode_t mode);
 must_check int create_node(struct call *call, struct target target, mode_t mode);
 must_check int create_symlink(struct call *call, const char *text, struct target target);

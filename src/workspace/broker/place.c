@@ -47,7 +47,8 @@ static int enter(const struct broker *broker, struct place *place, const char *n
     stpcpy(end, name);
     place->at = (struct journal_place){ folder->root,
                                         path_below(place->path, broker->roots[folder->root].path),
-                                        folder->host_fd, end };
+                                        folder->host_fd, .name = end };
+    place->step = broker->steps;
     return inspect_name(place);
 }
 

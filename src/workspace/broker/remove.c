@@ -92,8 +92,6 @@ int remove_name(struct call *call, struct target target, bool folder)
         result = remove_consent(call, &place);
     if (result != 0)
         return result;
-    if (!folder)
-        return content_remove(call, &place);
-    struct broker *broker = call->broker;
-    return host_journaled(broker, &place, journal_unlink(broker->journal, &place.at, AT_REMOVEDIR));
+    return folder ? change_unlink(call->broker, &place, AT_REMOVEDIR)
+                  : content_remove(call, &place);
 }

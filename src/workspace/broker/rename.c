@@ -88,8 +88,7 @@ static int rename_in_place(struct call *call, const struct place *from, const st
     if (result == 0)
         result = carry_take(call);
     if (result == 0)
-        result = host_journaled(broker, from,
-                                journal_rename(broker->journal, &from->at, &to->at, flags));
+        result = change_rename(broker, from, to, flags);
     if (result != 0)
         return result;
     call->moved = true;
