@@ -41,7 +41,7 @@ int root_enter(struct root *root, struct error *err)
 
 int root_cover(struct root *root, int target_fd, const struct buf *content, mode_t mode)
 {
-    static const char name[] = ".cover";
+    static const char name[] = ".riegel-cover";
     if (!content && mkdirat(root->fd, name, mode) < 0)
         return -1;
     cleanup_fd int fd =

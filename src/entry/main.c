@@ -16,6 +16,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 
 static int connect_to(const char *path)
 {
@@ -83,11 +84,12 @@ int main(int argc, char **argv)
         say("the container cannot reach riegel; the engine must run on the same machine");
         return 1;
     }
-    /* This process joins nothing, and so never sees the host's files. It reaps nothing either: the
-     * supervisor knows the cell by its pid, which must not become another's. */
+    /* This process joins nothing, and so never sees the host's files. It never reaps the cell's
+     * first process either: the supervisor knows that by its pid, which must not become another's.
+     */
     pid_t pid = fork();
     if (pid == 0)
         become_first_process(&start);
     message_close(&start);
-    return pid < 0 || channel_receive(lifeline_fd, &start) != 0;
+    return pid < 0 || waitpid(pid, NULL, 0) < 0 || channel_receive(lifeline_fd, &start) != 0;
 }

@@ -134,3 +134,9 @@ EOF
     has "$output" 'cannot run here yet'
     lacks "$(grep -v '^ *//' .riegel/policy.json)" '"tier"'
 }
+
+@test "the first process calls nothing that would load a library of the image's" {
+    local loaders=' (dlm?open|get(pw|gr|sp|host|serv|proto)[a-z]*(nam|name|id|ent|addr)|getaddrinfo|iconv_open|setlocale|backtrace|pthread_(cancel|exit))(_r)?@'
+    nm -D --undefined-only /mnt/build/riegel | grep -E "$loaders"
+    run -1 grep -E "$loaders" <(nm -D --undefined-only /mnt/build/riegel-cell)
+}

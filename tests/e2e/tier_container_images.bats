@@ -66,7 +66,7 @@ in_image() { timeout -k 2 240 riegel run --tier container --image "$NAME" "$@"; 
     for name in etc/{gitconfig,ld.so.preload,nsswitch.conf,riegel-ca.pem} leak; do
         ln -s "../../../../..$SCRATCH/outside/file" "$ROOT/$name"
     done
-    for name in etc/profile.d home var tmp .riegel-image .cover; do
+    for name in etc/profile.d home var tmp .riegel-image .riegel-cover; do
         ln -s "$SCRATCH/outside" "$ROOT/$name"
     done
     has "$(cat "$ROOT/etc/ssl/certs/ca-certificates.crt" "$ROOT/home/file")" decoy-on-host
