@@ -1,3 +1,3 @@
 sources += files(
-  'catalog.c', 'event.c', 'events.c', 'record.c', 'sink.c', 'store.c',
+  'catalog.c', 'event.c', 'events.c', 'record.c', 'sink.c', 'store.c', 'sync.c',
 )

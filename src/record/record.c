@@ -9,6 +9,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "record/store.h"
+#include "record/sync.h"
 
 enum {
     REPEATS_MAX_BYTES = 1 << 20, /* of memory, for the events whose repeats are being counted */
@@ -378,6 +379,8 @@ int record_close(struct record *record, int exit_status, struct error *err)
     if (!record)
         return 0;
     int result = write_end(record, exit_status, err);
+    if (record_sync(record->dir_fd) < 0 && result == 0)
+        result = error_set(err, errno, "cannot write '%s' to the disk", record->path);
     record_free(record);
     return result;
 }

@@ -15,6 +15,7 @@ enum {
     HEADER_TIME_AT = sizeof magic + 8,
     HEADER_SIZE = HEADER_TIME_AT + 8,
     ENTRY_HEAD = 1 + 4,
+    SMALLEST_PAGE = 4096,
     WINDOW_STEP = 64 * 1024, /* a multiple of every page size */
 };
 
@@ -184,6 +185,18 @@ int log_reader_open(struct log_reader *log, int dir_fd, bool wait, struct error 
     return read_header(log, dir_fd, err);
 }
 
+/* After a power cut, a page of the log may hold the zeros that it was made of. */
+static bool is_torn(const struct log_reader *log, struct cursor body)
+{
+    static const uint8_t zeros[SMALLEST_PAGE];
+    size_t start = (size_t)(body.at - (const uint8_t *)log->mapping);
+    for (size_t at = (start + sizeof zeros - 1) / sizeof zeros * sizeof zeros;
+         at <= start + body.left && at + sizeof zeros <= log->size; at += sizeof zeros)
+        if (memcmp((const uint8_t *)log->mapping + at, zeros, sizeof zeros) == 0)
+            return true;
+    return false;
+}
+
 int log_reader_next(struct log_reader *log, struct journal_entry_copy *copy)
 {
     for (;;) {
@@ -193,8 +206,13 @@ int log_reader_next(struct log_reader *log, struct journal_entry_copy *copy)
             return 0;
         if (outcome > LOG_FAILED || !cursor_get_blob(&log->rest, &body))
             return -1;
-        if (outcome != LOG_FAILED)
-            return journal_entry_unpack(copy, &body) ? outcome : -1;
+        if (outcome == LOG_FAILED)
+            continue;
+        struct cursor in = body;
+        bool read = journal_entry_unpack(copy, &in);
+        if ((!read || in.left) && is_torn(log, body))
+            return 0;
+        return read ? outcome : -1;
     }
 }
 
