@@ -129,6 +129,36 @@ print(server.accept()[0].recv(2).decode(), sys.prefix)"'
     [[ $(tree_of "$HOME/store") != "$before" ]]
 }
 
+# The file is linked from the store, which an edit without a cell changes and one from a cell does not.
+spares_store() {
+    local store=$1 file=$2 before stored
+    stored=$(find "$store" -samefile "$file")
+    before=$(tree_of "$store")
+    cell --read "$store" "echo EDITED >>$file; chmod 600 $file"
+    has "$(<"$file")" EDITED
+    same "$(tree_of "$store")" "$before"
+    riegel undo
+    cmp "$file" "$stored"
+    ln -f "$stored" "$file"
+    echo EDITED >>"$file"
+    has "$(<"$stored")" EDITED
+}
+
+@test "editing a file that pnpm installed leaves pnpm's store alone" {
+    needs pnpm
+    echo '{ "private": true }' >package.json
+    pnpm add --silent --offline --store-dir "$HOME/store" --package-import-method hardlink /mnt/tools/husky-9.1.7.tgz
+    spares_store "$HOME/store" node_modules/husky/index.js
+}
+
+@test "editing a file that uv installed leaves uv's cache alone" {
+    local uv=(/mnt/tools/uv/bin/uv --quiet --offline --no-config --cache-dir "$HOME/cache")
+    needs "${uv[0]}"
+    "${uv[@]}" venv --python /usr/bin/python3
+    "${uv[@]}" pip install --no-index --link-mode hardlink /usr/share/python-wheels/setuptools-*.whl
+    spares_store "$HOME/cache" .venv/lib/python3*/site-packages/setuptools/version.py
+}
+
 @test "odd names work, also held ones, and are printed safely" {
     local names='"a b" $'\''new\nline'\'' $'\''\xff\xfe'\'' $'\''\e[31mred'\'' "x (deleted)" $(printf "l%.0s" {1..255})'
     run -0 cell "set -e; mkdir .vscode; for n in $names; do mkdir \"\$n\"; echo 1 >\"\$n/\$n\"; mv \"\$n/\$n\" \"\$n/f\"

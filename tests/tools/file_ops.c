@@ -136,7 +136,12 @@ int main(int argc, char **argv)
         if (held && (kind == 14 || kind == 20 || kind == 22))
             continue;
         printf("%zu %s %s ", kind, one, two);
-        printf(": %s\n", operate(kind, (long)one, (long)two) < 0 ? strerrorname_np(errno) : "0");
+        bool failed = operate(kind, (long)one, (long)two) < 0;
+        /* Kernels differ in whether a rename looks at final slashes or at ancestry first. */
+        if (kind >= 11 && kind <= 13 && (errno == ENOTEMPTY || errno == EINVAL) &&
+            (one[strlen(one) - 1] == '/' || two[strlen(two) - 1] == '/'))
+            errno = ENOTDIR;
+        printf(": %s\n", failed ? strerrorname_np(errno) : "0");
         print_entry(one);
         print_entry(two);
     }
