@@ -47,10 +47,10 @@ int shim_open_may_wait(int dir_fd, const char *path)
 extern char library_has_one_thread __asm__("__libc_single_threaded") __attribute__((weak));
 
 /* The only way to read the mask is to set it, which another thread could notice. */
-static unsigned long long umask_mark(long number)
+static unsigned long long umask_mark(long number, const long args[5])
 {
-    if ((number != SYS_openat && number != SYS_mkdirat) || !&library_has_one_thread ||
-        !library_has_one_thread)
+    bool makes = number == SYS_mkdirat || (number == SYS_openat && (args[2] & O_CREAT));
+    if (!makes || !&library_has_one_thread || !library_has_one_thread)
         return 0;
     long mask = syscall(SYS_umask, S_IRWXG | S_IRWXO);
     syscall(SYS_umask, mask);
@@ -76,7 +76,7 @@ static int call_once(long number, const long args[5])
     }
     if (left >= 0)
         __atomic_store_n(&skips, left ? left - 1 : SKIPPED_TRIES, __ATOMIC_RELAXED);
-    return call_marked(number, args, umask_mark(number));
+    return call_marked(number, args, umask_mark(number, args));
 }
 
 int shim_call(long number, long a, long b, long c, long d, long e)

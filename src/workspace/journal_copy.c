@@ -82,8 +82,11 @@ int copy_to_journal(int from_fd, int journal_fd, const char *path)
     cleanup_fd int fd =
         openat(journal_fd, "part", O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (fd >= 0 && fchmod(fd, 0600) == 0 && copy_content(from_fd, fd) == 0 &&
-        renameat(journal_fd, "part", journal_fd, path) == 0)
+        renameat(journal_fd, "part", journal_fd, path) == 0) {
+        /* Else the copy could reach the disk half a minute after the change that it is to undo. */
+        (void)sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
         return 0;
+    }
     int cause = errno;
     unlinkat(journal_fd, "part", 0);
     errno = cause;
@@ -149,6 +152,13 @@ int copy_describe(int dir_fd, const char *name, struct file_version *version, st
             return -1;
         buf_put(space, text, (size_t)length);
         version->link_text = buf_cursor(space);
+        return 0;
+    }
+    /* Few files have any, which one call can tell. */
+    char path[sizeof(struct fd_link) + NAME_MAX + 1];
+    snprintf(path, sizeof path, "%s/%s", fs_fd_link(dir_fd).path, name);
+    if (*name && llistxattr(path, NULL, 0) == 0) {
+        version->xattrs = buf_cursor(space);
         return 0;
     }
     cleanup_fd int fd = *name ? openat(dir_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;

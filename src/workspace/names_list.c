@@ -13,6 +13,7 @@ struct pattern {
     struct pattern *next;
     enum effect effect;
     struct strv names;
+    size_t head, tail; /* bytes of the first name before its first wildcard, and after its last */
     char *rule;
 };
 
@@ -29,6 +30,9 @@ static void add_pattern(struct name_list *list, enum effect effect, const char *
     strv_split(&pattern->names, text, '/');
     const char *first = pattern->names.items[0];
     if (strchr(first, '*')) {
+        bool only_stars = !strpbrk(first, "?[\\");
+        pattern->head = only_stars ? strcspn(first, "*") : 0;
+        pattern->tail = only_stars ? strlen(strrchr(first, '*') + 1) : 0;
         pattern->next = list->wild;
         list->wild = pattern;
     } else {
@@ -76,11 +80,24 @@ struct findings {
     const struct pattern *lead; /* the path ends part of the way through it */
 };
 
+/* Every name is tried against each pattern with a wildcard, and nearly all fail here. */
+static bool may_match(const struct pattern *pattern, const char *name, size_t length)
+{
+    const char *first = pattern->names.items[0];
+    if (pattern->head)
+        return name[0] == first[0];
+    return !pattern->tail || (length >= pattern->tail &&
+                              streq(name + length - pattern->tail, strrchr(first, '*') + 1));
+}
+
 static void match_at(const struct pattern *pattern, const struct name_path *path, size_t at,
                      struct findings *found)
 {
     size_t left = path->count - at;
+    size_t length = strlen(path->names[at]);
     for (; pattern; pattern = pattern->next) {
+        if (!may_match(pattern, path->names[at], length))
+            continue;
         size_t same = 0;
         while (same < left && same < pattern->names.count &&
                glob_match(pattern->names.items[same], path->names[at + same], 0))
