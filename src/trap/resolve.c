@@ -11,7 +11,10 @@
 #include <stdio.h>
 #include <sys/vfs.h>
 
-enum { MAX_LINKS = 40 }; /* as in the kernel */
+enum {
+    MAX_LINKS = 40,             /* as in the kernel */
+    MOUNT_NO_SYMLINKS = 0x2000, /* ST_NOSYMFOLLOW */
+};
 
 struct walk {
     const struct trap *trap;
@@ -91,6 +94,16 @@ static int follow_in_proc(struct walk *walk, const char *name, const char *targe
     return prepend(walk, own);
 }
 
+/* With fs.protected_symlinks, a last name in a folder like /tmp is not followed if it is another
+ * user's. Only the kernel knows the owners. */
+static bool is_protected(const struct walk *walk, const char *name)
+{
+    struct stat folder;
+    return !walk->rest[strspn(walk->rest, "/")] && fstat(walk->fd, &folder) == 0 &&
+           (folder.st_mode & S_ISVTX) && (folder.st_mode & S_IWOTH) &&
+           faccessat(walk->fd, name, F_OK, AT_EACCESS) < 0 && errno == EACCES;
+}
+
 /* Returns 0 if the link's text now leads the rest, and 1 if the walk jumped to an open file. */
 static int follow_link(struct walk *walk, const char *name, const char *target)
 {
@@ -99,6 +112,10 @@ static int follow_link(struct walk *walk, const char *name, const char *target)
         return fail(ELOOP);
     if (fstatfs(walk->fd, &system) < 0)
         return -1;
+    if (system.f_flags & MOUNT_NO_SYMLINKS)
+        return fail(ELOOP);
+    if (is_protected(walk, name))
+        return fail(EACCES);
     return system.f_type == PROC_SUPER_MAGIC ? follow_in_proc(walk, name, target)
                                              : prepend(walk, target);
 }

@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/timerfd.h>
 
 #define IOCTL_SET_FLAGS SECCOMP_IOW(4, __u64) /* Linux 6.6 */
@@ -20,7 +21,8 @@ enum {
     MAX_POLLED = 16,
     MAX_PARKED = 4096,
     LONGEST_RETRY_MS = 50,
-    BURST_NS = 2000000,
+    SHORTEST_BURST_MS = 2,
+    LONGEST_BURST_MS = 8,
     KERNEL_ERESTARTSYS = 512,
 };
 
@@ -49,6 +51,8 @@ struct trap_loop {
     struct {
         int timer_fd;
         bool running;
+        long length_ms, calls; /* of the present one, or the last */
+        int64_t ended_ms;
         int cpu; /* that this process is held on, or -1 */
         cpu_set_t free_cpus;
         void (*ended)(void *);
@@ -142,6 +146,7 @@ static int end_burst(void *context, struct error *err)
     if (read(loop->burst.timer_fd, &expirations, sizeof expirations) < 0)
         return 0;
     loop->burst.running = false;
+    loop->burst.ended_ms = clock_now_ms();
     if (loop->burst.cpu >= 0)
         sched_setaffinity(0, sizeof loop->burst.free_cpus, &loop->burst.free_cpus);
     loop->burst.cpu = -1;
@@ -160,9 +165,17 @@ bool trap_burst(struct trap_loop *loop, void (*ended)(void *context), void *cont
     }
     loop->burst.ended = ended;
     loop->burst.context = context;
-    const struct itimerspec length = { .it_value.tv_nsec = BURST_NS };
-    if (!loop->burst.running)
+    if (!loop->burst.running) {
+        /* Others wait for its end, so it grows only while the calls keep coming. */
+        bool busy =
+            loop->burst.calls > loop->burst.length_ms && clock_now_ms() - loop->burst.ended_ms <= 1;
+        loop->burst.length_ms =
+            busy ? MIN(2 * loop->burst.length_ms, LONGEST_BURST_MS) : SHORTEST_BURST_MS;
+        loop->burst.calls = 0;
+        const struct itimerspec length = { .it_value.tv_nsec = loop->burst.length_ms * 1000000 };
         loop->burst.running = timerfd_settime(loop->burst.timer_fd, 0, &length, NULL) == 0;
+    }
+    loop->burst.calls++;
     return loop->burst.running;
 }
 
@@ -199,16 +212,6 @@ int trap_give_fd(const struct trap *trap, int fd, bool close_on_exec)
         sched_setaffinity(trap->tid, sizeof theirs, &theirs);
     errno = cause;
     return given;
-}
-
-void trap_return_fd(const struct trap *trap, int fd, bool close_on_exec)
-{
-    int given = trap_give_fd(trap, fd, close_on_exec);
-    close_fd(&fd);
-    if (given < 0)
-        trap_fail(trap, errno);
-    else
-        trap_return(trap, given);
 }
 
 bool trap_is_waiting(const struct trap *trap)

@@ -37,7 +37,8 @@ void trap_watch(struct trap_loop *loop, int fd, trap_watcher *watcher, void *con
 /* Calls `last` once, when the loop has been stopped without a failure. At most one. */
 void trap_at_end(struct trap_loop *loop, void (*last)(void *context), void *context);
 /* Calls come in bursts, within which some work need be done only once. Starts one unless it is
- * running; two milliseconds after its start the loop calls `ended`. Returns false if it cannot. */
+ * running; two to eight milliseconds after its start the loop calls `ended`. Returns false if it
+ * cannot. */
 bool trap_burst(struct trap_loop *loop, void (*ended)(void *context), void *context);
 /* Takes the seccomp listener. */
 void trap_listen(struct trap_loop *loop, int listener_fd);
@@ -51,9 +52,6 @@ void trap_return(const struct trap *trap, int64_t value);
 void trap_fail(const struct trap *trap, int code);
 /* Lets the kernel run the call, with whatever its arguments have become. */
 void trap_continue(const struct trap *trap);
-/* Gives the caller the descriptor as its result. Closes fd before the caller runs on: a copy
- * that lingered here would keep locks held and make exec fail with ETXTBSY. */
-void trap_return_fd(const struct trap *trap, int fd, bool close_on_exec);
 /* Copies a descriptor into the caller without answering. Returns its number there, or -1. */
 must_check int trap_give_fd(const struct trap *trap, int fd, bool close_on_exec);
 

@@ -47,6 +47,22 @@ static void settle(void *context)
         attempt(&call, settle_gated);
 }
 
+/* The kernel makes no file for a process that has no descriptor left. One that stayed here would
+ * fail the next attempt with O_EXCL, or pass for a lock. */
+static void hand_over(struct call *call)
+{
+    int given = trap_give_fd(call->trap, call->result_fd, call->close_on_exec);
+    int cause = errno;
+    /* A copy that lingered here would keep locks held, and make exec fail with ETXTBSY. */
+    close_fd(&call->result_fd);
+    if (given < 0 && cause == EMFILE && call->made)
+        attempt(call, open_take_back);
+    if (given < 0)
+        trap_fail(call->trap, cause);
+    else
+        trap_return(call->trap, given);
+}
+
 /* Returns false if the call has to wait. */
 static bool try_call(void *context, const struct trap *trap)
 {
@@ -63,10 +79,11 @@ static bool try_call(void *context, const struct trap *trap)
     else if (result != 0)
         trap_fail(trap, result == CALL_CONTINUE ? EPERM : -result);
     else if (call.result_fd >= 0)
-        trap_return_fd(trap, take_fd(&call.result_fd), call.close_on_exec);
+        hand_over(&call);
     else
         trap_return(trap, 0);
     close_fd(&call.result_fd);
+    free(call.made);
     return true;
 }
 

@@ -137,6 +137,8 @@ static int do_utimensat(struct call *call, struct arguments *in)
         return -errno;
     if (times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT)
         return 0;
+    if (in->first.opened && (int)in->rest[1])
+        return -EINVAL;
     return take_flags(&in->first, in->rest[1]) ? set_times(call, in, times) : CALL_CONTINUE;
 }
 
@@ -266,11 +268,20 @@ static const struct row rows[CALLS_MAX_NUMBER] = {
 #endif
 };
 
+static bool is_for_times(int number)
+{
+#ifdef SYS_futimesat
+    if (number == SYS_futimesat)
+        return true;
+#endif
+    return number == SYS_utimensat;
+}
+
 static bool read_target(const struct call *call, enum form form, struct arguments *in,
                         struct target *target, char path[PATH_MAX])
 {
     errno = form == FD ? EBADF : EFAULT;
-    *target = (struct target){ AT_FDCWD, NULL, form == PATH || form == AT };
+    *target = (struct target){ AT_FDCWD, NULL, form == PATH || form == AT, .opened = true };
     if (form == AT || form == LINK_AT || form == FD)
         target->dir_fd = (int)*in->rest++;
     if (form == NONE || form == FD)
@@ -278,7 +289,8 @@ static bool read_target(const struct call *call, enum form form, struct argument
     uint64_t address = *in->rest++;
     /* The calls that set times take no path at all to mean the descriptor. */
     if (!address)
-        return target->dir_fd != AT_FDCWD && call->trap->number == SYS_utimensat;
+        return target->dir_fd != AT_FDCWD && is_for_times(call->trap->number);
+    target->opened = false;
     target->path = path;
     return caller_read_string(call->trap, address, path, PATH_MAX) == 0;
 }

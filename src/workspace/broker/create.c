@@ -204,7 +204,7 @@ int create_socket(struct call *call, int socket_fd, const char *path)
     cleanup_fd int fd = caller_get_fd(call->trap, socket_fd);
     int result =
         fd < 0 ? CALL_CONTINUE
-               : find_free_name(call, (struct target){ AT_FDCWD, path, false }, false, &place);
+               : find_free_name(call, (struct target){ AT_FDCWD, .path = path }, false, &place);
     if (result == 0)
         result = prepare_special(call, &place);
     if (result == 0)

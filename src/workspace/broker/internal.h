@@ -92,6 +92,7 @@ struct call {
     bool never_ours; /* it may not continue either */
     int result_fd;
     bool close_on_exec;
+    char *made; /* the path of the result, if it is a new file */
     char *assumed;
     struct carried *carried;
     size_t carried_count;
@@ -128,6 +129,7 @@ struct target {
     int dir_fd;
     const char *path;
     bool follow;
+    bool opened; /* a descriptor with O_PATH will not do */
 };
 
 /* folder.c */
@@ -143,7 +145,10 @@ const char *folder_root_of(const struct broker *broker, const char *path, enum j
 must_check int file_open(const struct broker *broker, const char *path, int flags);
 
 /* Facts about descriptors and names. file_look returns -1 with errno set. */
-enum { FILE_FACTS = FILE_STATE_FACTS | STATX_MNT_ID };
+enum {
+    FILE_IDENTITY = STATX_INO | STATX_NLINK | STATX_MNT_ID,
+    FILE_FACTS = FILE_STATE_FACTS | STATX_MNT_ID,
+};
 must_check int file_look(int dir_fd, const char *name, struct statx *status);
 bool file_is_same(const struct statx *a, const struct statx *b);
 bool file_is_on_writable_mount(int fd);
@@ -228,6 +233,8 @@ must_check int create_socket(struct call *call, int socket_fd, const char *path)
 
 /* open.c */
 must_check int open_file(struct call *call, struct target target, int flags, mode_t mode);
+/* Removes call->made again. */
+must_check int open_take_back(struct call *call);
 must_check int open_and_truncate(struct call *call, struct target target, off_t length);
 
 /* attributes.c */

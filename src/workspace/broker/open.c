@@ -68,6 +68,7 @@ static int open_new(struct call *call, struct place *place, const struct opening
         return open_held(call, place, opening);
     result =
         create_name(call, place, make_file, opening, &call->result_fd, can_write(opening->flags));
+    call->made = result == 0 ? xstrdup(place->path) : NULL;
     return result == -EEXIST ? CALL_AGAIN : result;
 }
 
@@ -119,6 +120,17 @@ static int open_place(struct call *call, struct place *place, const struct openi
     if (S_ISREG(mode))
         return open_ordinary(call, place, flags);
     return open_existing(call, place->at.dir_fd, place->at.name, flags, O_NOFOLLOW, &state);
+}
+
+int open_take_back(struct call *call)
+{
+    PLACE(place);
+    int result = place_find_path(call->broker, call->made, &place);
+    if (result == 0)
+        result = place_admit(call, &place, NAME_FILE, "delete");
+    bool untouched = result == 0 && place.exists && !place.status.stx_size &&
+                     !place_is_indirect(&place) && journal_is_new(call->broker->journal, &place.at);
+    return untouched ? change_unlink(call->broker, &place, 0) : result;
 }
 
 /* The file has no name, so nothing is judged or journaled until it gets one. */

@@ -86,6 +86,22 @@ static bool is_dots(const char *name)
     return streq(name, ".") || streq(name, "..");
 }
 
+/* Whether the spelling leads to this real path without a symlink. One that passes /proc/self would
+ * have led this process to a folder of its own. */
+static bool is_spelled_plainly(const char *real, const char *spelling)
+{
+    while (starts_with(spelling, "./") || starts_with(spelling, "../"))
+        spelling = strchr(spelling, '/') + 1;
+    size_t length = strlen(spelling);
+    size_t real_length = strlen(real);
+    if (!length--) /* it ends in a slash */
+        return true;
+    if (*spelling == '/' ? real_length != length
+                         : real_length <= length || real[real_length - length - 1] != '/')
+        return false;
+    return memcmp(real + real_length - length, spelling, length) == 0;
+}
+
 /* Most calls are about a folder that was used a moment ago, and one look tells. However that look
  * is misled, it can only pick a folder whose real path is known. */
 static bool find_quickly(struct call *call, struct target target, struct place *place)
@@ -95,8 +111,9 @@ static bool find_quickly(struct call *call, struct target target, struct place *
     struct statx identity;
     *(char *)mempcpy(folder, target.path, (size_t)(name - target.path)) = '\0';
     if (!*name || is_dots(name) ||
-        caller_peek(call->trap, target.dir_fd, folder, FILE_FACTS, &identity) < 0 ||
-        !(place->folder = folder_recall(call->broker, &identity)))
+        caller_peek(call->trap, target.dir_fd, folder, FILE_IDENTITY, &identity) < 0 ||
+        !(place->folder = folder_recall(call->broker, &identity)) ||
+        !is_spelled_plainly(place->folder->path, folder))
         return false;
     return enter(call->broker, place, name) == 0 &&
            !(target.follow && place->exists && S_ISLNK(place->status.stx_mode));
@@ -113,7 +130,7 @@ static int find(struct call *call, struct target target, bool any_spelling, stru
     else if (resolve_parent(call->trap, target.dir_fd, target.path, target.follow, &found) < 0)
         return CALL_CONTINUE;
     cleanup_fd int fd = found.fd;
-    if (fd < 0 || !trap_is_waiting(call->trap))
+    if (fd < 0 || (target.opened && (fcntl(fd, F_GETFL) & O_PATH)) || !trap_is_waiting(call->trap))
         return CALL_CONTINUE;
     place->final_slash = found.final_slash;
     if (!*found.name)
