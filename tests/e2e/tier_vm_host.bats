@@ -63,8 +63,7 @@ is_refused() {
     local first=("$HOME"/.local/state/riegel/vm/*)
     touch -d '2 days ago' "${first[0]}"
     mkdir ~/copy
-    find /mnt/build -maxdepth 1 -xtype f \( -name 'riegel*' -o -name '*.so' \) ! -name '*-static' \
-        -exec cp -t ~/copy {} +
+    cp /mnt/build/riegel{,-cell,-gateway,-guest,-vm} /mnt/build/src/preload/riegel-shim.so ~/copy
     run -125 ~/copy/riegel run --tier vm -- true
     has "$output" booting
     local now=("$HOME"/.local/state/riegel/vm/*)
