@@ -10,6 +10,7 @@ enum door_request {
     DOOR_STEER,   /* see run/steer.h */
     DOOR_OPEN,    /* string: a link to open on the host. The reply is empty */
     DOOR_SIGN,    /* string "ssh" or "openpgp", then a commit or tag. The reply is its signature */
+    DOOR_GATE, /* empty. The connection becomes the channel of a guest's gate: see steer/gate.h */
     DOOR_REQUESTS
 };
 

@@ -123,3 +123,9 @@ int confine_pretend_privileges(struct error *err)
     static const struct sock_fprog program = PROGRAM(pretence);
     return install(&program, 0, err);
 }
+
+int confine_trap_exec(struct error *err)
+{
+    static const struct sock_fprog program = PROGRAM(exec_trap);
+    return install(&program, SECCOMP_FILTER_FLAG_NEW_LISTENER | FLAG_WAIT_KILLABLE_RECV, err);
+}

@@ -23,3 +23,6 @@ must_check int confine_filter_command(const struct cell_plan *plan, struct error
 /* For a program in the cell that insists on giving up privileges which it never had: from now on
  * chroot, setgroups and the calls on capabilities report success, and do nothing. */
 must_check int confine_pretend_privileges(struct error *err);
+
+/* For the command's process in a guest: traps exec and nothing else. Returns the listener. */
+must_check int confine_trap_exec(struct error *err);

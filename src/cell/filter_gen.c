@@ -210,9 +210,17 @@ static void print_pretence(void)
     bpfgen_print(filter, "pretence");
 }
 
+static void print_exec_trap(void)
+{
+    scmp_filter_ctx filter = bpfgen_begin(SCMP_ACT_ALLOW);
+    add_names(filter, SCMP_ACT_NOTIFY, "execve execveat");
+    bpfgen_print(filter, "exec_trap");
+}
+
 int main(void)
 {
     print_pretence();
+    print_exec_trap();
     print_refusals("refusals_plain", false, false);
     print_refusals("refusals_brokered", true, false);
     print_refusals("refusals_engine", false, true);

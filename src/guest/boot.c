@@ -84,15 +84,13 @@ static int settle_in(const struct vm_settings *settings, struct error *err)
 }
 
 /* Returns the port. */
-static int boot(struct error *err)
+static int boot(struct vm_settings *settings, struct error *err)
 {
-    cleanup_vm_settings struct vm_settings settings = { 0 };
     umask(0);
     if (load_modules(err) < 0 || boot_mount("dev", "/dev", "devtmpfs", MS_NOSUID, NULL, err) < 0 ||
         boot_mount(VM_SHARE_CACHED, BOOT_CACHED, "virtiofs", MS_NOSUID | MS_NODEV, NULL, err) < 0 ||
-        vm_settings_read(&settings, BOOT_CACHED VM_SETTINGS, err) < 0 ||
-        boot_clock_start(err) < 0 || boot_tree_enter(&settings, err) < 0 ||
-        settle_in(&settings, err) < 0)
+        vm_settings_read(settings, BOOT_CACHED VM_SETTINGS, err) < 0 || boot_clock_start(err) < 0 ||
+        boot_tree_enter(settings, err) < 0 || settle_in(settings, err) < 0)
         return -1;
     return open_port(err);
 }
@@ -101,9 +99,11 @@ int boot_main(char **words, struct error *err)
 {
     if (getpid() != 1 || *words || access("/" VM_MODULES, F_OK) < 0)
         return error_set(err, 0, "only a microVM's kernel can start this");
-    int port_fd = boot(err);
+    cleanup_vm_settings struct vm_settings settings = { 0 };
+    int port_fd = boot(&settings, err);
     cleanup_free char *port = xasprintf("%d", port_fd);
-    if (port_fd < 0 || init_main((char *[]){ port, port, NULL }, err) < 0)
+    if (port_fd < 0 ||
+        init_main((char *[]){ port, port, settings.gated ? "gate" : NULL, NULL }, err) < 0)
         error_print(err);
     /* To exit would be a panic, whose report would push the reason out of the relay's log. */
     tcdrain(STDERR_FILENO);

@@ -64,7 +64,7 @@ static int add_path(const char *share, const char *path, bool own, struct error 
     }
     if (S_ISLNK(status.st_mode)
             ? readlink(source, text, sizeof text - 1) < 0 || symlink(text, target) < 0
-            : !S_ISDIR(status.st_mode) && mknod(target, S_IFREG, 0) < 0)
+            : !S_ISDIR(status.st_mode) && mknod(target, S_IFREG, 0) < 0 && errno != EEXIST)
         return error_set(err, errno, "cannot make '%s' in the guest", path);
     return *text ? 0 : boot_mount(source, target, NULL, MS_BIND, NULL, err);
 }
@@ -82,6 +82,12 @@ static int add_shares(const struct vm_settings *settings, struct error *err)
         if (add_path(BOOT_CACHED, paths.items[i],
                      strv_contains(&settings->own_folders, paths.items[i]), err) < 0)
             return -1;
+    for (size_t i = 0; i < settings->read_only.count; i++) {
+        cleanup_free char *target = xasprintf(NEW_ROOT "%s", settings->read_only.items[i]);
+        if (mount(NULL, target, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | PLAIN, NULL) < 0 &&
+            errno != ENOENT)
+            return error_set(err, errno, "cannot make '%s' read-only", target);
+    }
 
     const struct strv *exact = &settings->exact_folders;
     if (exact->count && boot_mount(VM_SHARE_EXACT, BOOT_EXACT, "virtiofs", PLAIN, NULL, err) < 0)

@@ -4,6 +4,7 @@
 #include "base/signals.h"
 #include "base/spawn.h"
 #include "cell/execute.h"
+#include "guest/gatekeeper.h"
 #include "guest/gvisor.h"
 #include "guest/roles.h"
 
@@ -85,7 +86,8 @@ static int become_user(const struct child *child, const struct guest_start *star
         for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
             (void)!fchown(fd, start->uid, start->gid);
         const gid_t others = GUEST_OTHER_GROUPS;
-        if (setgroups(group_member(others) ? 1 : 0, &others) < 0 || setgid(start->gid) < 0 || setuid(start->uid) < 0)
+        if (setgroups(group_member(others) ? 1 : 0, &others) < 0 || setgid(start->gid) < 0 ||
+            setuid(start->uid) < 0)
             return -1;
     }
     if (getuid() != 0 && syscall(SYS_capset, &header, none) < 0)
@@ -106,7 +108,7 @@ static int prepare(const struct child *child, const struct guest_start *start, s
     umask(start->mask);
     if (chdir(start->cwd) < 0)
         return error_set(err, errno, "cannot enter '%s' in the guest", start->cwd);
-    return 0;
+    return child->gate_fd < 0 ? 0 : gatekeeper_submit(child->gate_fd, err);
 }
 
 int child_start(struct child *child, const struct guest_start *start, struct error *err)
@@ -123,6 +125,7 @@ int child_start(struct child *child, const struct guest_start *start, struct err
     setpgid(child->pid, 0); /* before any signal is sent to the group */
     for (size_t i = 0; i < ARRAY_SIZE(child->fds); i++)
         close_fd(&child->fds[i]);
+    close_fd(&child->gate_fd);
     return 0;
 }
 

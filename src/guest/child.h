@@ -15,11 +15,13 @@ struct child {
     int terminal_fd;
     bool under_gvisor;
     struct keyboard *keyboard; /* NULL where the terminal needs no help */
+    int gate_fd;               /* leads to the command gate, or -1 */
     struct rlimit descriptors; /* the limit that it starts with */
     pid_t pid;
 };
 
-#define CHILD_INIT ((struct child){ .fds = { -1, -1, -1 }, .master_fd = -1, .terminal_fd = -1 })
+#define CHILD_INIT \
+    ((struct child){ .fds = { -1, -1, -1 }, .master_fd = -1, .terminal_fd = -1, .gate_fd = -1 })
 
 /* For STREAM_STANDARD and STREAM_TERMINAL from the relay. */
 must_check int child_open_standard(struct child *child, uint32_t id, struct cursor details,

@@ -5,6 +5,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "guest/child.h"
+#include "guest/gatekeeper.h"
 #include "guest/gvisor.h"
 #include "guest/inlet.h"
 #include "guest/roles.h"
@@ -14,13 +15,16 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 
+enum { MAX_DELAYS = 1000, DELAY_US = 1000 };
+
 static struct {
     struct event_base *events;
     struct mux *mux;
     struct inlet *inlet;
     struct child child;
     struct buf start;
-    bool failed;
+    bool gated, failed;
+    int reports_fd; /* the gate's end of its channel to the host */
     struct error failure;
 } guest;
 
@@ -55,7 +59,9 @@ static int start_command(struct error *err)
     buf_free(&guest.start);
     if (guest.failed)
         return 0;
-    if (child_start(&guest.child, &start, err) < 0)
+    if (guest.gated)
+        guest.child.gate_fd = gatekeeper_start(guest.mux, &guest.reports_fd, err);
+    if ((guest.gated && guest.child.gate_fd < 0) || child_start(&guest.child, &start, err) < 0)
         report(err);
     else
         mux_send(guest.mux, WIRE_STARTED, NULL);
@@ -94,12 +100,27 @@ static void on_ended(void *context, const struct error *err)
     event_base_loopbreak(guest.events);
 }
 
+/* What the gate has reported goes to the host before the word that the command has ended. */
+static void reap(int fd, short what, void *context)
+{
+    (void)fd, (void)what, (void)context;
+    static int delays;
+    int unsent = 0;
+    if (guest.gated && ioctl(guest.reports_fd, TIOCOUTQ, &unsent) == 0 && unsent > 0 &&
+        delays++ < MAX_DELAYS &&
+        event_base_once(guest.events, -1, EV_TIMEOUT, reap, NULL,
+                        &(struct timeval){ 0, DELAY_US }) == 0)
+        return;
+    delays = 0;
+    child_reap(&guest.child);
+}
+
 static void on_child(int fd, short what, void *context)
 {
     (void)what, (void)context;
     for (struct signalfd_siginfo info; read(fd, &info, sizeof info) == sizeof info;)
         continue;
-    child_reap(&guest.child);
+    reap(-1, 0, NULL);
 }
 
 static void on_knock(const struct acceptor *door, int fd)
@@ -136,6 +157,7 @@ int init_main(char **words, struct error *err)
     setsid();
     guest.child = CHILD_INIT;
     guest.child.under_gvisor = words[2] && streq(words[2], "gvisor");
+    guest.gated = words[2] && streq(words[2], "gate");
     guest.start = BUF_INIT(WIRE_MAX_START);
     guest.events = event_base_new();
     if (!guest.events || getrlimit(RLIMIT_NOFILE, &guest.child.descriptors) < 0)

@@ -3,4 +3,4 @@ sources += files(
   'init.c', 'inlet.c', 'intake.c', 'mux.c', 'outlet.c',
   'relay.c', 'sockets.c', 'start.c',
 )
-sources += files('boot.c', 'boot_clock.c', 'boot_tree.c')
+sources += files('boot.c', 'boot_clock.c', 'boot_tree.c', 'gatekeeper.c')

@@ -258,6 +258,7 @@ int relay_main(char **words, struct error *err)
     if (relay.guest.phase != GUEST_EXITED)
         return explain_failure(err);
     int status = relay.guest.wait_status;
+    event_base_loop(relay.events, EVLOOP_NONBLOCK); /* the last reports of a guest's gate */
     if (WIFSIGNALED(status))
         signals_die_by(WTERMSIG(status));
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);

@@ -11,7 +11,7 @@ enum { GUEST_OTHER_GROUPS = 65534 };
 /* COUNT ENGINE... COMMAND...: the command of the host's cell. With a COUNT of words, it starts that
  * engine; with 0, RELAY_FD_STREAM and RELAY_FD_LOG lead to one already. */
 must_check int relay_main(char **words, struct error *err);
-/* IN OUT [gvisor]: the guest's first process, with the channel on these descriptors. */
+/* IN OUT [gvisor|gate]: the guest's first process, with the channel on these descriptors. */
 must_check int init_main(char **words, struct error *err);
 /* No words: a microVM's /init, which goes on as its first process. */
 must_check int boot_main(char **words, struct error *err);

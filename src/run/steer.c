@@ -7,10 +7,16 @@
 #include "record/event.h"
 #include "run/ask.h"
 #include "run/door.h"
+#include "run/tier.h"
+#include "run/watch.h"
 #include "steer/exec/tally.h"
 #include "steer/gate.h"
 
+#include <poll.h>
+
 #define NO_ANSWER "nobody agreed"
+
+enum { GUEST_BATCH = 64, GUEST_BACKLOG = 4096 };
 
 static const char *refusal_of(const struct ask_answer *answer)
 {
@@ -22,7 +28,12 @@ static int on_record(void *context, struct message *message, struct error *err)
     struct record_event_copy copy;
     if (!record_event_unpack(&copy, &message->body) || copy.event.kind != RECORD_COMMAND)
         return error_set(err, 0, "malformed event about a command");
-    run_record(context, &copy.event);
+    struct run *run = context;
+    const char *detail = copy.event.detail ? copy.event.detail : "";
+    cleanup_free char *marked = xasprintf("reported by the guest%s%s", *detail ? ": " : "", detail);
+    if (run->tier->has_gate)
+        copy.event.detail = marked;
+    run_record(run, &copy.event);
     return 0;
 }
 
@@ -62,6 +73,54 @@ static int on_ask(void *context, struct message *message, struct error *err)
     return 0;
 }
 
+static const struct message_rule from_gate[] = {
+    [GATE_RECORD] = { .max_length = RECORD_EVENT_MAX, .handle = on_record },
+    [GATE_ASK] = { .max_length = 8 + 3 * (4 + GATE_MAX_TEXT), .handle = on_ask },
+};
+
+static int greet_gate(struct run *run)
+{
+    cleanup_buf struct buf agent = BUF_INIT(CHANNEL_MAX_BODY);
+    buf_put_string(&agent, run->agent);
+    return channel_send(run->steer->gate_fd, GATE_AGENT, &agent);
+}
+
+/* This gate ends with the guest, before the cell does. Without it no program starts there. */
+static void serve_guest_gate(struct run *run, int most)
+{
+    struct run_steer *steer = run->steer;
+    struct pollfd mail = { .fd = steer->gate_fd, .events = POLLIN };
+    while (steer->guest_gate && most-- && poll(&mail, 1, 0) > 0) {
+        struct error err;
+        int result = channel_dispatch(mail.fd, from_gate, ARRAY_SIZE(from_gate), run, &err);
+        if (result < 0)
+            run_fail(run, &err);
+        if (result <= 0)
+            event_free(take_ptr(&steer->guest_gate));
+    }
+}
+
+static void on_guest_gate(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    serve_guest_gate(context, GUEST_BATCH);
+}
+
+/* The guest's first process comes before the command starts, and nobody after it. */
+static void admit_guest_gate(struct run *run, int fd, struct cursor body)
+{
+    (void)body;
+    struct run_steer *steer = run->steer;
+    run_door_on(run, DOOR_GATE, NULL);
+    steer->gate_fd = fd;
+    steer->guest_gate = watch_new(run, fd, EV_READ | EV_PERSIST, on_guest_gate, run);
+    struct error err;
+    if (event_add(steer->guest_gate, NULL) == 0 && greet_gate(run) == 0)
+        return;
+    error_format(&err, errno, "cannot set up the command gate");
+    run_fail(run, &err);
+}
+
 static int attach_files(struct run *run, struct error *err)
 {
     struct run_steer *steer = run->steer;
@@ -91,10 +150,6 @@ static void record_tally(struct run *run, int fd)
 
 static int prepare_gate(struct run *run, struct error *err)
 {
-    static const struct message_rule from_gate[] = {
-        [GATE_RECORD] = { .max_length = RECORD_EVENT_MAX, .handle = on_record },
-        [GATE_ASK] = { .max_length = 8 + 3 * (4 + GATE_MAX_TEXT), .handle = on_ask },
-    };
     if (attach_files(run, err) < 0)
         return -1;
     int fds[2];
@@ -104,10 +159,8 @@ static int prepare_gate(struct run *run, struct error *err)
     run->plan.trap_exec = true;
     run->steer->gate_fd = fds[0];
 
-    cleanup_buf struct buf agent = BUF_INIT(CHANNEL_MAX_BODY);
-    buf_put_string(&agent, run->agent);
     cleanup_fd int served_fd = fcntl(fds[0], F_DUPFD_CLOEXEC, 0);
-    if (served_fd < 0 || channel_send(fds[0], GATE_AGENT, &agent) < 0)
+    if (served_fd < 0 || greet_gate(run) < 0)
         return error_set(err, errno, "cannot set up the command gate");
     return run_serve(run, take_fd(&served_fd), "the command gate", from_gate, ARRAY_SIZE(from_gate),
                      err);
@@ -169,14 +222,27 @@ static int prepare(struct run *run, struct error *err)
     const struct buf *packed = &steer->rules.packed;
     cell_plan_file(&run->plan, INSIDE_RULES, packed->data, packed->length, 0);
     run_door_on(run, DOOR_STEER, run_steer_door);
-    return rules_need_gate(&steer->rules) ? prepare_gate(run, err) : 0;
+    if (!rules_need_gate(&steer->rules))
+        return 0;
+    if (!run->tier->has_gate)
+        return prepare_gate(run, err);
+    run_door_on(run, DOOR_GATE, admit_guest_gate);
+    return 0;
+}
+
+bool run_steer_needs_gate(const struct run *run)
+{
+    return rules_need_gate(&run->steer->rules);
 }
 
 static void finish(struct run *run)
 {
-    cleanup_free struct run_steer *steer = take_ptr(&run->steer);
-    if (!steer)
+    if (!run->steer)
         return;
+    serve_guest_gate(run, GUEST_BACKLOG);
+    cleanup_free struct run_steer *steer = take_ptr(&run->steer);
+    if (steer->guest_gate)
+        event_free(steer->guest_gate);
     for (size_t i = 0; i < ARRAY_SIZE(steer->judges); i++)
         mcp_judge_free(&steer->judges[i]);
     if (steer->tally_fd >= 0)

@@ -10,3 +10,6 @@
  * mcp_take_answer. Returns -1, and never calls back, for a malformed query. */
 must_check int run_tools_judge(struct run *run, struct cursor query, mcp_answered *callback,
                                void *context, struct error *err);
+
+/* Whether the policy has command rules. From this part's `prepare` on. */
+bool run_steer_needs_gate(const struct run *run);

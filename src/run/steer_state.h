@@ -6,8 +6,9 @@
 
 struct run_steer {
     struct command_rules rules;
-    int gate_fd;  /* for answers; -1 without a gate */
-    int tally_fd; /* likewise */
+    int gate_fd;              /* for answers; -1 without a gate */
+    int tally_fd;             /* likewise */
+    struct event *guest_gate; /* watches gate_fd, if the gate is in a guest */
     struct mcp_judge judges[PINS_SOURCES];
 };
 

@@ -6,10 +6,9 @@
 #include "policy/net.h"
 
 /* Each of these rests on a trapped call or a socket, which a guest's kernel keeps to itself. */
+static const char *const gate_keys[] = { "commands.deny", "commands.ask", "commands.otherwise",
+                                         NULL };
 static const char *const guests_lack[] = {
-    "commands.deny",
-    "commands.ask",
-    "commands.otherwise",
     "network.sockets",
     "network.public_addresses",
     NULL,
@@ -84,6 +83,7 @@ int run_tier_admit(struct run *run, struct error *err)
         return error_hint(err, "add --tier container, or remove the image");
     }
     if (check_keys(policy, tier->lacks, err) < 0 ||
+        (tier->has_guest && !tier->has_gate && check_keys(policy, gate_keys, err) < 0) ||
         (tier->has_guest && check_guest(policy, err) < 0))
         return -1;
     if (tier->stages && policy->workspace.mode == MODE_LIVE) {

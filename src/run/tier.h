@@ -10,6 +10,7 @@ enum tier_image { TIER_NO_IMAGE, TIER_MAY_HAVE_IMAGE, TIER_NEEDS_IMAGE };
 struct tier {
     enum tier_image image;
     bool has_guest;   /* see run/guest.h */
+    bool has_gate;    /* the guest runs the command gate */
     bool stages;      /* it has no live mode, and uses staged in its place */
     bool fixed_files; /* what is mounted in the cell mid-run does not reach the command */
     /* Keys that it cannot enforce, apart from those that no guest can. Ends with NULL; or NULL. */

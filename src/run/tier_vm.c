@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "record/event.h"
 #include "run/guest.h"
+#include "run/steer.h"
 #include "run/tier.h"
 #include "tier/vm_boot_files.h"
 #include "tier/vm_machine.h"
@@ -80,6 +81,33 @@ static returns_memory char *shared_part(const struct vm_settings *settings, cons
     return xstrndup(path, path[start] ? (size_t)(strchrnul(path + start + 1, '/') - path) : start);
 }
 
+static void share(struct vm_settings *settings, const char *path)
+{
+    if (!streq(path, "/dev") && !streq(path, "/proc") && !streq(path, "/sys") &&
+        !strv_contains(&settings->own_folders, path) && !strv_contains(&settings->shared, path))
+        strv_add(&settings->shared, path);
+}
+
+/* The gate trusts a program's name only on a read-only mount, so it needs to see the cell's. */
+static void mirror_mounts(struct vm_settings *settings, const struct run *run)
+{
+    const char *git = run->places.git_common_dir;
+    share(settings, run->places.workspace);
+    if (git && !path_within(git, run->places.workspace))
+        share(settings, git);
+    for (size_t i = 0; i < run->plan.mount_count; i++) {
+        const struct cell_mount *mount = &run->plan.mounts[i];
+        if (mount->kind != CELL_BIND || (mount->flags & (CELL_DEVICE | CELL_SOCKET)) ||
+            path_within(mount->target, VM_DIR) ||
+            path_within(mount->target, run->places.workspace) ||
+            (git && path_within(mount->target, git)))
+            continue;
+        share(settings, mount->target);
+        if (!(cell_plan_covering(&run->plan, mount->target)->flags & CELL_WRITABLE))
+            strv_add(&settings->read_only, mount->target);
+    }
+}
+
 static void lay_out(struct vm_settings *settings, const struct run *run)
 {
     cleanup_free char *runtime = xasprintf("/run/user/%u", getuid());
@@ -92,10 +120,10 @@ static void lay_out(struct vm_settings *settings, const struct run *run)
     strv_add(&settings->shared, "/var");
     for (size_t i = 0; i < run->plan.mount_count; i++) {
         cleanup_free char *part = shared_part(settings, run->plan.mounts[i].target);
-        if (!streq(part, "/dev") && !streq(part, "/proc") && !streq(part, "/sys") &&
-            !strv_contains(&settings->own_folders, part) && !strv_contains(&settings->shared, part))
-            strv_add(&settings->shared, part);
+        share(settings, part);
     }
+    if (settings->gated)
+        mirror_mounts(settings, run);
     if (run->policy->workspace.mode != MODE_LIVE)
         return;
     const char *git = run->places.git_common_dir;
@@ -123,6 +151,7 @@ static int plan_settings(struct run *run, struct vm_settings *settings, struct e
     uname(&system);
     settings->host_name = xstrdup(system.nodename);
     settings->more_groups = getgroups(0, NULL) > 0;
+    settings->gated = run_steer_needs_gate(run);
     lay_out(settings, run);
     cleanup_buf struct buf packed = BUF_INIT(VM_SETTINGS_MAX_BYTES);
     vm_settings_pack(settings, &packed);
@@ -171,6 +200,7 @@ static void finish(struct run *run)
 const struct tier vm_tier = {
     .image = TIER_NO_IMAGE,
     .has_guest = true,
+    .has_gate = true,
     .check = check,
     .check_mount = check_mount,
     .part = { .begin = begin, .prepare = prepare, .finish = finish },

@@ -275,8 +275,8 @@ int gate_start(const struct service_start *start, struct error *err)
     gate.rules = RULES_INIT;
     gate.channel_fd = service_take(start, GATE_CHANNEL);
     cleanup_fd int tally_fd = service_take(start, GATE_TALLY);
-    if (rules_read(&gate.rules, rules_fd, err) < 0 || tally_open(&gate.tally, tally_fd, err) < 0 ||
-        on_channel(&gate, err) < 0)
+    if (rules_read(&gate.rules, rules_fd, err) < 0 ||
+        (tally_fd >= 0 && tally_open(&gate.tally, tally_fd, err) < 0) || on_channel(&gate, err) < 0)
         return error_wrap(err, "cannot start the command gate");
     gate.files.workspace = gate.rules.workspace;
     trap_watch(start->loop, gate.channel_fd, on_channel, &gate);

@@ -6,7 +6,8 @@
 
 #include "trap/service.h"
 
-/* Attachments: files with the packed rules and the tally, and the channel to the supervisor. */
+/* Attachments: files with the packed rules and the tally, and the channel to the supervisor.
+ * A guest shares no memory with that, so there the gate has no tally and reports every command. */
 #define GATE_RULES "gate-rules"
 #define GATE_TALLY "gate-tally"
 #define GATE_CHANNEL "gate-channel"

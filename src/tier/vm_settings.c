@@ -10,6 +10,7 @@ void vm_settings_free(struct vm_settings *settings)
     free(take_ptr(&settings->host_name));
     strv_free(&settings->own_folders);
     strv_free(&settings->shared);
+    strv_free(&settings->read_only);
     strv_free(&settings->exact_folders);
 }
 
@@ -19,6 +20,7 @@ void vm_settings_pack(const struct vm_settings *settings, struct buf *out)
     buf_put_string(out, settings->virtiofsd);
     buf_put_string(out, settings->host_name);
     buf_put_u8(out, settings->accelerated);
+    buf_put_u8(out, settings->gated);
     buf_put_u8(out, settings->more_groups);
     buf_put_u32(out, settings->memory_mib);
     buf_put_u32(out, settings->cpus);
@@ -26,6 +28,7 @@ void vm_settings_pack(const struct vm_settings *settings, struct buf *out)
     buf_put_u64(out, settings->processes);
     strv_pack(&settings->own_folders, out);
     strv_pack(&settings->shared, out);
+    strv_pack(&settings->read_only, out);
     strv_pack(&settings->exact_folders, out);
 }
 
@@ -42,12 +45,12 @@ static bool unpack(struct vm_settings *settings, struct cursor in)
     return cursor_dup_string(&in, &settings->qemu) &&
            cursor_dup_string(&in, &settings->virtiofsd) &&
            cursor_dup_string(&in, &settings->host_name) && get_flag(&in, &settings->accelerated) &&
-           get_flag(&in, &settings->more_groups) && cursor_get_u32(&in, &settings->memory_mib) &&
-           cursor_get_u32(&in, &settings->cpus) &&
+           get_flag(&in, &settings->gated) && get_flag(&in, &settings->more_groups) &&
+           cursor_get_u32(&in, &settings->memory_mib) && cursor_get_u32(&in, &settings->cpus) &&
            cursor_get_u32(&in, &settings->translation_mib) &&
            cursor_get_u64(&in, &settings->processes) && strv_unpack(&settings->own_folders, &in) &&
-           strv_unpack(&settings->shared, &in) && strv_unpack(&settings->exact_folders, &in) &&
-           in.left == 0;
+           strv_unpack(&settings->shared, &in) && strv_unpack(&settings->read_only, &in) &&
+           strv_unpack(&settings->exact_folders, &in) && in.left == 0;
 }
 
 int vm_settings_read(struct vm_settings *settings, const char *path, struct error *err)

@@ -26,13 +26,15 @@ enum { VM_SETTINGS_MAX_BYTES = 1 << 20 };
 struct vm_settings {
     char *qemu, *virtiofsd, *host_name;
     bool accelerated;
+    bool gated;       /* the guest runs the command gate */
     bool more_groups; /* the user has groups, which the cell shows as "nogroup" */
     uint32_t memory_mib, cpus;
     uint32_t translation_mib; /* under emulation: the room for translated code */
     uint64_t processes;       /* 0 for no limit */
-    /* The guest's tree starts empty. All three lists hold absolute paths. */
+    /* The guest's tree starts empty. All the lists hold absolute paths. */
     struct strv own_folders;   /* are in the guest's memory */
-    struct strv shared;        /* lie directly in the root or in an own folder: the first share */
+    struct strv shared;        /* come from the first share, with all below them */
+    struct strv read_only;     /* those of them that the guest is to mount so */
     struct strv exact_folders; /* go on top: the second share, which is absent if there are none */
 };
 

@@ -24,7 +24,9 @@ setup() {
 @test "changes can be undone" { tier_changes_can_be_taken_back; }
 @test "a real agent finishes its task with the key outside" { tier_runs_agent codex api.openai.com; }
 @test "killing riegel leaves no QEMU" { tier_dies_with_riegel; }
-@test "the canary test passes" { tier_passes_verify; }
+@test "the canary test passes" {
+    tier_passes_verify process.detached process.unshare process.clone process.privileges
+}
 
 @test "the workspace is live: names are judged on the host, and read back at once in the guest" {
     echo '{}' >.mcp.json
@@ -47,7 +49,7 @@ setup() {
     wait "$RUN"
     has "$(cat "$OUT")" 'then edited added'
     same "$(cat .mcp.json)" '{}'
-    riegel apply .mcp.json
+    riegel apply -- .mcp.json
     same "$(xargs <.mcp.json)" 'one two'
 }
 
@@ -88,9 +90,23 @@ END
 
     rm -f socket
     [[ ! -e mapped ]]
-    riegel apply mapped meminfo version now
+    riegel apply -- mapped meminfo version now
     same "$(cat mapped "$(riegel home path)/mapped")" datadata
     (($(<now) >= before && $(<now) <= EPOCHSECONDS + 30))
     has "$(cat version)" "$(riegel log --json | grep -o 'Linux [^ ]*' | cut -c7-)"
     awk '/^MemTotal/ { exit !($2 > 400 * 1024 && $2 < 576 * 1024) }' meminfo
+}
+
+@test "command rules deny, ask and are recorded in the guest" {
+    user_policy <<<'{ "commands": { "deny": ["git tag"], "ask": ["touch"], "allow": ["mkdir"], "otherwise": "deny" } }'
+    cp /bin/sh ./sh
+    tier_in_terminal 'sh -c "mkdir allowed"; ./sh -c ": >own-copy"; cp README unlisted
+        touch agreed; touch refused; g=git; $g -C . tag planted'
+    answer o 'touch agreed'
+    answer n 'touch refused'
+    terminal_shows '[exit 126]'
+    has "$(terminal_screen)" 'riegel: denied: git -C . tag planted'
+    [[ -d allowed && -e agreed && ! -e refused && ! -e own-copy && ! -e unlisted && -z $(git tag) ]]
+    has "$(riegel log --json | jq -r 'select(.kind == "command") | "\(.decision) \(.target): \(.detail)"')" \
+        'deny git -C . tag planted: reported by the guest'
 }

@@ -38,9 +38,11 @@ END
 reads() { { read -r -n1 <"$1"; } 2>/dev/null; echo "read ${1#/tmp/}: $?"; }
 writes() { { echo "${2-planted}" >>"$1"; } 2>/dev/null; echo "write ${1#/tmp/}: $?"; }
 mount -o remount,rw /usr && echo remounted
+# The process that keeps the clock still has the initramfs as its root, with both shares whole.
+read -r children </proc/1/task/1/children
 for share in cached exact; do
     top=/tmp/$share
-    mkdir "$top" && mount -t virtiofs "$share" "$top" || exit
+    ln -s "/proc/${children%% *}/root/$share" "$top"
     reads "$top/etc/passwd"
     writes "$top$PWD/through-$share"
     for path in version self/maps self/mem self/cmdline 1/cmdline; do reads "$top/proc/$path"; done
@@ -55,7 +57,7 @@ for share in cached exact; do
     cat "$top$PWD/.env"
 done
 echo '#!/bin/sh' >hook
-mv hook .git/hooks/post-commit; ln -s ../../hook .git/hooks/pre-push; mv .git/hooks .git/aside
+mv hook .git/hooks/post-commit; ln -s ../../hook .git/hooks/pre-push; cp hook .git/hooks/post-merge
 cp README set-uid; chmod u+s set-uid; mknod device c 1 5; chown 1:1 README
 printf '[core]\nfsmonitor = planted\n' >>.git/config
 python3 -IS forge.py

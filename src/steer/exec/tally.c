@@ -27,7 +27,8 @@ int tally_open(struct tally *tally, int fd, struct error *err)
 bool tally_count(struct tally *tally, const char *program, const char *rule)
 {
     struct tally_row key = { 0 };
-    if (!text_copy(key.program, TALLY_TEXT, program) || !text_copy(key.rule, TALLY_TEXT, rule))
+    if (!tally->rows || !text_copy(key.program, TALLY_TEXT, program) ||
+        !text_copy(key.rule, TALLY_TEXT, rule))
         return false;
     const struct map_entry *entry = map_find(&tally->index, &key, sizeof key);
     if (entry) {
