@@ -11,6 +11,7 @@ load tiers
 load image
 
 TIER=(--tier container --image "$IMAGE")
+TIER_SECONDS=90
 
 setup_file() {
     ENGINE_DIR=$(mktemp -d /var/tmp/engine.XXXXXX)
