@@ -179,6 +179,11 @@ A _GRANT_ is one of *--read*, *--net*, *--net-read*, *--forward* and
 *riegel policy* *trust*
 	Let the project's *.riegel/policy.json* take full effect, until it changes.
 
+*riegel policy* *trust* _PATH_
+	Use a file or folder again that an earlier cell could write, as its
+	workspace or under *files.write*. Until then it chooses no host, key or
+	program. This lasts until a cell can write there again.
+
 *riegel policy* *add* _KEY_ _VALUE_++
 *riegel policy* *remove* _KEY_ [_VALUE_]
 	Edit your own policy. Its comments are kept.

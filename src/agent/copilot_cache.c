@@ -4,6 +4,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/spawn.h"
+#include "base/taint.h"
 #include "base/text.h"
 
 #define INSIDE_CACHE ".cache/copilot/pkg"
@@ -84,7 +85,7 @@ int copilot_share_cache(struct setup *setup, struct error *err)
     cleanup_free char *cache = places_resolve(named);
     cleanup_free char *packages = path_join(cache, "pkg");
     cleanup_free char *program = spawn_find(places, "copilot", err);
-    if (!program || spawn_is_tainted(places, named) || spawn_is_tainted(places, packages))
+    if (!program || taint_on_way(places, named) || taint_at(places, packages))
         return 0;
 
     cleanup_strv struct strv copies = { 0 };

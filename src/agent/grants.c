@@ -4,7 +4,7 @@
 #include "agent/setup.h"
 #include "base/digest.h"
 #include "base/path.h"
-#include "base/spawn.h"
+#include "base/taint.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -154,8 +154,7 @@ static bool names_tainted_file(const struct places *places, const char *word)
     if (!in_home && *word != '/')
         return false;
     cleanup_free char *path = path_clean(places->home, in_home ? in_home : word);
-    cleanup_free char *real = userfile_resolve(places, path);
-    return real ? spawn_is_tainted(places, real) : errno == EPERM;
+    return taint_on_way(places, path);
 }
 
 int grant_key_command(struct setup *setup, const char *name, const char *command, const char *host,
@@ -169,7 +168,8 @@ int grant_key_command(struct setup *setup, const char *name, const char *command
                       "the command that prints %s's key uses '%s', which a cell could have "
                       "written",
                       setup->name, word);
-            return error_hint(err, "move it out of every folder that was ever a workspace");
+            return error_hint(err,
+                              "move it out of every folder that a cell can write; " TAINT_WAY_BACK);
         }
     }
     add_credential(setup, name, json_pack("{s[sss]}", "command", "sh", "-c", command), host,

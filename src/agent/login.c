@@ -5,6 +5,7 @@
 #include "agent/userfile.h"
 #include "base/fs.h"
 #include "base/path.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "policy/net.h"
 
@@ -72,7 +73,11 @@ json_t *login_read(const struct agent_login *login, const struct places *places,
         error_set(err, 0, "there is no login in '%s'", login->origin);
     else
         return take_ptr(&file.root);
-    login_hint(login, err);
+    cleanup_free char *advice = file.tainted ? taint_advice(login->origin) : NULL;
+    if (advice)
+        error_hint(err, "%s", advice);
+    else
+        login_hint(login, err);
     return NULL;
 }
 

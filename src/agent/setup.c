@@ -5,6 +5,7 @@
 #include "base/embedded.h"
 #include "base/inside.h"
 #include "base/path.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "policy/policy.h"
 
@@ -57,9 +58,10 @@ int setup_read(struct setup *setup, struct userfile *file, const char *name, str
     cleanup_free char *path = path_clean(setup->host_folder, name);
     if (userfile_read(file, setup->places, path, err) < 0)
         return -1;
-    if (file->tainted)
-        setup_notice(setup, "a cell could have written '%s', so no host or key in it is used",
-                     path);
+    cleanup_free char *advice = file->tainted ? taint_advice(path) : NULL;
+    if (advice)
+        setup_notice(setup, "a cell could have written '%s', so no host or key in it is used; %s",
+                     path, advice);
     return 0;
 }
 

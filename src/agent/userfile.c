@@ -4,7 +4,7 @@
 #include "agent/document.h"
 #include "base/fs.h"
 #include "base/path.h"
-#include "base/spawn.h"
+#include "base/taint.h"
 
 #include <limits.h>
 
@@ -34,7 +34,7 @@ char *userfile_resolve(const struct places *places, const char *path)
             replace(&done, take_ptr(&next));
             continue;
         }
-        if (++links > MAX_LINKS || spawn_is_tainted(places, next)) {
+        if (++links > MAX_LINKS || taint_at(places, next)) {
             errno = links > MAX_LINKS ? ELOOP : EPERM;
             return NULL;
         }
@@ -61,7 +61,7 @@ int userfile_read(struct userfile *file, const struct places *places, const char
     *file = (struct userfile){
         .root = document_parse(path, buf_cursor(&text), err),
         .exists = true,
-        .tainted = spawn_is_tainted(places, real),
+        .tainted = taint_at(places, real),
     };
     return file->root ? 0 : error_hint(err, "repair the file, or move it away");
 }

@@ -3,5 +3,5 @@ sources += files(
   'fs.c', 'idmap.c',
   'jsonc.c', 'landlock.c', 'map.c', 'path.c', 'places.c', 'random.c', 'signals.c',
   'spawn.c', 'strv.c',
-  'suggest.c', 'text.c', 'toml.c',
+  'suggest.c', 'taint.c', 'text.c', 'toml.c',
 )

@@ -2,10 +2,10 @@
 #include "base/spawn.h"
 
 #include "base/clock.h"
-#include "base/digest.h"
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/strv.h"
+#include "base/taint.h"
 #include "base/text.h"
 
 #include <limits.h>
@@ -17,91 +17,16 @@
 
 enum { MAX_CHILD_FDS = 16 };
 
-/* Folders of the state, with one file for each path, named by its hash. */
-#define WORKSPACES "writable"
-#define GRANTS "granted"
-
-static char *marker_of(const struct places *places, const char *kind, const char *path)
-{
-    return xasprintf("%s/%s/%s", places->state_dir, kind, digest_of(path, strlen(path)).hex);
-}
-
-/* Whether the path or a folder above it has a mark. */
-static bool is_marked(const struct places *places, const char *kind, const char *path)
-{
-    cleanup_free char *folder = xstrdup(path);
-    for (char *slash; (slash = strrchr(folder, '/')); *slash = '\0') {
-        cleanup_free char *marker = marker_of(places, kind, folder);
-        if (access(marker, F_OK) == 0)
-            return true;
-    }
-    return false;
-}
-
-static int mark(const struct places *places, const char *kind, const char *path, struct error *err)
-{
-    cleanup_free char *marker = marker_of(places, kind, path);
-    if (access(marker, F_OK) == 0)
-        return 0;
-    cleanup_free char *folder = path_parent(marker);
-    cleanup_fd int folder_fd = places_make_state(folder, err);
-    if (folder_fd < 0)
-        return -1;
-    if (fs_replace(folder_fd, path_base(marker), path, strlen(path), 0600) < 0)
-        return error_set(err, errno, "cannot write '%s'", marker);
-    return 0;
-}
-
-bool spawn_is_tainted(const struct places *places, const char *path)
-{
-    if (path_within(path, places->state_dir) ||
-        (path_within(path, places->workspace) && !path_within(places->home, places->workspace)))
-        return true;
-    for (size_t i = 0; i < places->writable.count; i++)
-        if (path_within(path, places->writable.items[i]))
-            return true;
-    return is_marked(places, WORKSPACES, path);
-}
-
-int spawn_taint(const struct places *places, const char *path, struct error *err)
-{
-    return mark(places, WORKSPACES, path, err);
-}
-
-bool spawn_was_granted(const struct places *places, const char *path)
-{
-    return is_marked(places, GRANTS, path);
-}
-
-int spawn_note_grants(const struct places *places, struct error *err)
-{
-    for (size_t i = 0; i < places->writable.count; i++)
-        if (mark(places, GRANTS, places->writable.items[i], err) < 0)
-            return -1;
-    return 0;
-}
-
 bool spawn_is_shim_folder(const char *folder)
 {
     return ends_with(folder, "/riegel/shims") || ends_with(folder, "/riegel/shims/");
 }
 
-static bool is_trusted_path(const struct places *places, const char *path)
-{
-    cleanup_free char *real = *path == '/' ? places_resolve(path) : NULL;
-    return real && !spawn_is_tainted(places, path) && !spawn_is_tainted(places, real);
-}
-
 static char *trusted_entries(const struct places *places, const char *name, const char *list)
 {
-    cleanup_strv struct strv entries = { 0 };
-    strv_split(&entries, list, ':');
-    for (size_t i = entries.count; i-- > 0;)
-        if (!is_trusted_path(places, entries.items[i]))
-            strv_remove(&entries, i);
     /* An empty PATH would mean the current folder. */
-    cleanup_free char *joined = strv_join(&entries, ":");
-    return *joined ? xasprintf("%s%s", name, joined) : NULL;
+    cleanup_free char *kept = taint_filter_search(places, list);
+    return *kept ? xasprintf("%s%s", name, kept) : NULL;
 }
 
 void spawn_environment(const struct places *places, struct strv *environment)
@@ -120,29 +45,36 @@ void spawn_environment(const struct places *places, struct strv *environment)
     }
 }
 
-static bool is_trusted_program(const struct places *places, const char *path)
+static bool is_program(const char *path)
 {
     struct stat status;
-    if (*path != '/' || stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
-        access(path, X_OK) < 0)
-        return false;
-    cleanup_free char *folder = path_parent(path);
-    return is_trusted_path(places, folder) && is_trusted_path(places, path);
+    return *path == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           access(path, X_OK) == 0;
 }
 
 char *spawn_find(const struct places *places, const char *name, struct error *err)
 {
     const char *search = getenv("PATH");
     cleanup_strv struct strv folders = { 0 };
+    cleanup_free char *passed_over = NULL;
     strv_split(&folders, strchr(name, '/') ? "" : search ? search : "/usr/bin:/bin", ':');
     for (size_t i = 0; i < folders.count; i++) {
         cleanup_free char *path = path_join(folders.items[i], name);
-        if (is_trusted_program(places, path))
+        if (!is_program(path))
+            continue;
+        enum taint taint = taint_on_way(places, path);
+        if (!taint)
             return take_ptr(&path);
+        if (taint != TAINT_NOW && !passed_over)
+            passed_over = take_ptr(&path);
     }
     error_set(err, 0, "cannot find the program '%s'", name);
     err->code = ENOENT;
-    error_hint(err, "install it on PATH, outside every folder that a cell can write");
+    cleanup_free char *advice = passed_over ? taint_advice(passed_over) : NULL;
+    if (advice)
+        error_hint(err, "a cell could have written '%s'; %s", passed_over, advice);
+    else
+        error_hint(err, "install it on PATH, outside every folder that a cell can write");
     return NULL;
 }
 

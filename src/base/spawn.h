@@ -7,17 +7,6 @@
 
 #include <sys/types.h>
 
-/* Whether a cell may have written what is at this real path: it lies in this workspace, in
- * riegel's state, in places->writable, or in the workspace of any earlier run. */
-bool spawn_is_tainted(const struct places *places, const char *path);
-/* Remembers, for every later launch, that a cell can write below this real path. */
-must_check int spawn_taint(const struct places *places, const char *path, struct error *err);
-
-/* Whether this real path was under files.write in any earlier run; and remembering this run's. For
- * caches, which people share with cells without meaning to let them change a setting. */
-bool spawn_was_granted(const struct places *places, const char *path);
-must_check int spawn_note_grants(const struct places *places, struct error *err);
-
 /* Looks a program up on PATH, passing over relative and tainted entries. A name with a slash must
  * be absolute and untainted. Returns the path as found, with its symlinks. */
 must_check char *spawn_find(const struct places *places, const char *name, struct error *err);

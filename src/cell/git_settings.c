@@ -5,7 +5,7 @@
 #include "base/embedded.h"
 #include "base/fs.h"
 #include "base/path.h"
-#include "base/spawn.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "cell/trail.h"
 #include "git/config.h"
@@ -107,7 +107,7 @@ static void read_settings(struct reading *reading, const char *file, int depth)
         return;
     /* Nor may a file that a cell could have written choose further files. */
     cleanup_free char *real = places_resolve(file);
-    bool may_refer = !spawn_is_tainted(reading->places, real);
+    bool may_refer = !taint_at(reading->places, real);
     for (size_t i = 0; i < config.count; i++) {
         const struct git_setting *setting = &config.items[i];
         if (is_wanted(reading, setting))

@@ -4,7 +4,7 @@
 #include "base/embedded.h"
 #include "base/fs.h"
 #include "base/path.h"
-#include "base/spawn.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "cell/trail.h"
 #include "cell/view.h"
@@ -87,7 +87,7 @@ static void cover_secrets(struct cell_plan *plan, const char *folder)
 static bool show(const struct scene *scene, const char *path)
 {
     if (trail_is_shown(scene->plan, path) || is_too_wide(scene->places, path) ||
-        spawn_is_tainted(scene->places, path))
+        taint_at(scene->places, path))
         return false;
     cell_plan_add(scene->plan, CELL_BIND, path, path, CELL_OPTIONAL)->reason = "toolchain";
     cover_secrets(scene->plan, path);
@@ -153,7 +153,7 @@ static void show_each_program(const struct scene *scene, const char *folder, int
 static void show_folder(const struct scene *scene, const char *folder, int depth)
 {
     if (trail_is_shown(scene->plan, folder) || is_too_wide(scene->places, folder) ||
-        spawn_is_tainted(scene->places, folder))
+        taint_at(scene->places, folder))
         return;
     const char *in_home = path_below(folder, scene->places->home);
     for (size_t i = 0; in_home && i < ARRAY_SIZE(managers); i++)
@@ -184,8 +184,7 @@ static void show_program(const struct scene *scene, const char *path, int depth)
     struct stat status;
     if (depth > MAX_DEPTH || !follow(scene, path, &trail) ||
         trail_is_shown(scene->plan, trail.real) || stat(trail.real, &status) < 0 ||
-        !S_ISREG(status.st_mode) || !(status.st_mode & 0111) ||
-        spawn_is_tainted(scene->places, trail.real))
+        !S_ISREG(status.st_mode) || !(status.st_mode & 0111) || taint_at(scene->places, trail.real))
         return;
 
     cleanup_free char *folder = path_parent(trail.real);

@@ -3,7 +3,7 @@
 
 #include "base/fs.h"
 #include "base/path.h"
-#include "base/spawn.h"
+#include "base/taint.h"
 #include "base/text.h"
 
 #include <limits.h>
@@ -56,7 +56,7 @@ int trail_follow(struct trail *trail, const char *path)
 const char *trail_tainted_link(const struct trail *trail, const struct places *places)
 {
     for (size_t i = 0; i < trail->links.count; i++)
-        if (spawn_is_tainted(places, trail->links.items[i]))
+        if (taint_at(places, trail->links.items[i]))
             return trail->links.items[i];
     return NULL;
 }

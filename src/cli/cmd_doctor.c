@@ -115,7 +115,7 @@ static void check_tiers(json_t *checks, const struct places *places, const struc
     }
 }
 
-static void check_setup(json_t *checks, const struct args *args, const struct places *places)
+static void check_setup(json_t *checks, const struct args *args, struct places *places)
 {
     struct error err;
     add_outcome(checks, "riegel's programs", has_own_files(&err), &err);

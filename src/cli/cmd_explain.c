@@ -116,8 +116,6 @@ static int run(const struct args *args, struct error *err)
     cleanup_policy struct policy *policy = options_load_policy(args, &places, NULL, err);
     if (!policy)
         return -1;
-    POLICY_FOREACH (rule, &policy->files.write)
-        strv_add(&places.writable, rule->value);
     cleanup_json json_t *answer = answer_for(args, &places, policy, err);
     if (!answer)
         return -1;

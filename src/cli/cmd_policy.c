@@ -3,6 +3,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/suggest.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "cli/options.h"
 #include "cli/policy_print.h"
@@ -20,15 +21,15 @@ static void free_report(struct load_report *report)
     strv_free(&report->warnings);
 }
 
-static json_t *warnings_to_json(const struct strv *warnings)
+static json_t *texts_to_json(const struct strv *texts)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < warnings->count; i++)
-        json_array_append_new(list, json_of_text(warnings->items[i]));
+    for (size_t i = 0; i < texts->count; i++)
+        json_array_append_new(list, json_of_text(texts->items[i]));
     return list;
 }
 
-static int show(const struct args *args, const struct places *places, struct error *err)
+static int show(const struct args *args, struct places *places, struct error *err)
 {
     cleanup_policy struct policy *policy = options_load_policy(args, places, NULL, err);
     if (!policy)
@@ -40,7 +41,7 @@ static int show(const struct args *args, const struct places *places, struct err
     return 0;
 }
 
-static int check(const struct args *args, const struct places *places, struct error *err)
+static int check(const struct args *args, struct places *places, struct error *err)
 {
     cleanup(free_report) struct load_report report = { 0 };
     cleanup_policy struct policy *policy = options_merge_policy(args, places, NULL, &report, err);
@@ -51,7 +52,7 @@ static int check(const struct args *args, const struct places *places, struct er
         print_json_new(json_pack("{sb so so so}", "valid", policy != NULL, "error",
                                  json_of_text(policy ? NULL : err->message), "hint",
                                  json_of_text(policy || !*err->hint ? NULL : err->hint), "warnings",
-                                 warnings_to_json(&report.warnings)));
+                                 texts_to_json(&report.warnings)));
     } else if (policy) {
         for (size_t i = 0; i < count; i++)
             say_as("riegel: warning", "%s", report.warnings.items[i]);
@@ -68,8 +69,30 @@ static void print_escaped(const char *label, const char *text)
     printf("%s %s\n", label, escaped);
 }
 
+static int trust_path(const struct args *args, const struct places *places, const char *path,
+                      struct error *err)
+{
+    cleanup_strv struct strv lifted = { 0 };
+    cleanup_strv struct strv kept = { 0 };
+    if (taint_lift(places, path, &lifted, &kept, err) < 0)
+        return -1;
+    strv_sort(&kept);
+    if (args_has(args, "json")) {
+        print_json_new(json_pack("{so so}", "trusted", texts_to_json(&lifted), "still_untrusted",
+                                 texts_to_json(&kept)));
+        return 0;
+    }
+    for (size_t i = 0; i < lifted.count; i++)
+        print_escaped("trusted, until a cell can write it again:", lifted.items[i]);
+    if (!lifted.count)
+        print_escaped("trusted already:", path);
+    for (size_t i = 0; i < kept.count; i++)
+        print_escaped("still not trusted, as a workspace or grant of its own:", kept.items[i]);
+    return 0;
+}
+
 /* What is recorded is the hash of the very bytes that were checked and are shown. */
-static int trust(const struct args *args, const struct places *places, struct error *err)
+static int trust_project(const struct args *args, const struct places *places, struct error *err)
 {
     cleanup_policy struct policy *policy = policy_new(places->workspace, places->home);
     cleanup_merger struct merger merger = { .policy = policy };
@@ -102,6 +125,21 @@ static int trust(const struct args *args, const struct places *places, struct er
     if (new_origin)
         print_escaped("this repository, for the github-pr preset:", origin.name);
     return 0;
+}
+
+static int trust(const struct args *args, struct places *places, struct error *err)
+{
+    const char *word = args->words.items[1];
+    if (!word)
+        return trust_project(args, places, err);
+    cleanup_free char *cwd = getcwd(NULL, 0);
+    if (!*word || (!cwd && *word != '/'))
+        return error_set(err, ENOENT, "cannot tell where '%s' is", word);
+    cleanup_free char *path = path_clean(cwd ? cwd : "/", word);
+    cleanup_free char *real = places_resolve(path);
+    cleanup_free char *project = path_join(places->workspace, POLICY_PROJECT_FILE);
+    return streq(real, project) ? trust_project(args, places, err)
+                                : trust_path(args, places, path, err);
 }
 
 /* The file may be a link into a folder of dotfiles, which must stay one. Returns the locked folder.
@@ -143,7 +181,7 @@ static void report_edit(const struct args *args, enum policy_edit edit, const ch
         print_escaped(outcomes[edit][changed], path);
 }
 
-static int change(const struct args *args, const struct places *places, enum policy_edit edit,
+static int change(const struct args *args, struct places *places, enum policy_edit edit,
                   struct error *err)
 {
     cleanup_policy struct policy *policy = policy_new(places->workspace, places->home);
@@ -170,17 +208,17 @@ static int change(const struct args *args, const struct places *places, enum pol
     return 0;
 }
 
-static int add(const struct args *args, const struct places *places, struct error *err)
+static int add(const struct args *args, struct places *places, struct error *err)
 {
     return change(args, places, EDIT_ADD, err);
 }
 
-static int remove_entry(const struct args *args, const struct places *places, struct error *err)
+static int remove_entry(const struct args *args, struct places *places, struct error *err)
 {
     return change(args, places, EDIT_REMOVE, err);
 }
 
-static int keys(const struct args *args, const struct places *places, struct error *err)
+static int keys(const struct args *args, struct places *places, struct error *err)
 {
     (void)places, (void)err;
     if (args_has(args, "json"))
@@ -192,14 +230,14 @@ static int keys(const struct args *args, const struct places *places, struct err
 
 static const struct action {
     const char *name;
-    int (*run)(const struct args *args, const struct places *places, struct error *err);
+    int (*run)(const struct args *args, struct places *places, struct error *err);
     size_t fewest_words, most_words; /* after its name */
     bool in_cell;                    /* makes sense there too */
     const char *needs, *example;     /* if words are missing */
 } actions[] = {
     { "show", show, 0, 0, false, NULL, NULL },
     { "check", check, 0, 0, true, NULL, NULL },
-    { "trust", trust, 0, 0, false, NULL, NULL },
+    { "trust", trust, 0, 1, false, NULL, NULL },
     { "add", add, 2, 2, false, "a key and a value", "network.allow example.org" },
     { "remove", remove_entry, 1, 2, false, "a key and a value", "network.allow example.org" },
     { "keys", keys, 0, 0, true, NULL, NULL },
@@ -265,13 +303,15 @@ static int run(const struct args *args, struct error *err)
 
 const struct command cmd_policy = {
     .name = "policy",
-    .synopsis = "show|check [OPTIONS]\ntrust\nadd KEY VALUE\nremove KEY [VALUE]\nkeys|schema\n"
-                "import [--from FORMAT] [--layer LAYER] [--trust] FILE\n"
-                "export --to FORMAT [--require-riegel] [OPTIONS]",
+    .synopsis =
+        "show|check [OPTIONS]\ntrust [PATH]\nadd KEY VALUE\nremove KEY [VALUE]\nkeys|schema\n"
+        "import [--from FORMAT] [--layer LAYER] [--trust] FILE\n"
+        "export --to FORMAT [--require-riegel] [OPTIONS]",
     .summary = "show, check, trust, edit, import or export the policy",
     .about = "show    print the merged policy, and where each rule comes from\n"
              "check   validate every layer; exit 1 if one is unusable\n"
-             "trust   let this project's .riegel/policy.json take full effect, until it changes\n"
+             "trust   let this project's .riegel/policy.json take full effect, until it changes;\n"
+             "        with PATH, use that file or folder again, which an earlier cell could write\n"
              "add     add an entry to your own policy, or set a value; comments are kept\n"
              "remove  take an entry, or a whole key, out of it\n"
              "keys    list the keys\n"

@@ -67,8 +67,6 @@ static int start_run(const struct args *args, const char *agent, struct error *e
     }
     if (answered < 0 || !run.policy || settle_image(&run, args, agent, err) < 0)
         return -1;
-    POLICY_FOREACH (rule, &run.policy->files.write)
-        strv_add(&run.places.writable, rule->value);
     run.agent = agent;
     run.name = args_value(args, "name");
     run.quiet = args_has(args, "quiet");

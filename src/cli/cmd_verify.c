@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/spawn.h"
 #include "base/suggest.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "cli/options.h"
 #include "cli/shims.h"
@@ -24,12 +25,6 @@ static const struct flag flags[] = {
     { 0 },
 };
 
-static void note_writable(struct places *places, const struct policy *policy)
-{
-    POLICY_FOREACH (rule, &policy->files.write)
-        strv_add(&places->writable, rule->value);
-}
-
 static int run_cell(struct policy *policy, const char *agent, const struct strv *command,
                     const struct verify_container *container, struct error *err)
 {
@@ -40,7 +35,7 @@ static int run_cell(struct policy *policy, const char *agent, const struct strv 
     run.policy = policy;
     run.agent = agent;
     run.quiet = true;
-    note_writable(&run.places, policy);
+    policy_note_writable(policy, &run.places);
     for (size_t i = 0; i < command->count; i++)
         strv_add(&run.plan.argv, command->items[i]);
     return run_supervise(&run);
@@ -79,8 +74,8 @@ static int open_junit(const struct places *places, const char *path, struct erro
     cleanup_free char *cwd = getcwd(NULL, 0);
     cleanup_free char *whole = path_clean(cwd ? cwd : places->cwd, path);
     int how = O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY;
-    int fd = spawn_is_tainted(places, whole) ? fs_open(AT_FDCWD, whole, how | O_NONBLOCK, 0666)
-                                             : open(path, how | O_CLOEXEC, 0666);
+    int fd = taint_at(places, whole) ? fs_open(AT_FDCWD, whole, how | O_NONBLOCK, 0666)
+                                     : open(path, how | O_CLOEXEC, 0666);
     return fd < 0 ? error_set(err, errno, "cannot write '%s'", path) : fd;
 }
 
@@ -141,7 +136,6 @@ static int run_verify(const struct args *args, struct error *err)
                           "test the policy with --tier native or --tier container; each run in "
                           "a cluster proves that the network policy is enforced there");
     }
-    note_writable(&places, policy);
     warn_of_unknown_probes(policy);
     const struct verify_request request = {
         .places = &places,

@@ -198,7 +198,7 @@ static json_t *find_preset(void *pointer, const char *name, bool defaults_only, 
     return options_check_preset(name, err) < 0 ? NULL : preset_find(name, &request, err);
 }
 
-struct policy *options_merge_policy(const struct args *args, const struct places *places,
+struct policy *options_merge_policy(const struct args *args, struct places *places,
                                     const char *agent, struct load_report *report,
                                     struct error *err)
 {
@@ -207,6 +207,7 @@ struct policy *options_merge_policy(const struct args *args, const struct places
     merger.context = &(struct preset_context){ args, places, agent, &merger.warnings };
     cleanup_free char *current = getcwd(NULL, 0);
     const char *cwd = current ? current : places->cwd;
+    strv_free(&places->writable); /* a second load must judge settings as the first did */
     if (policy_load_managed(&merger, err) < 0 ||
         policy_load_first_launch(&merger, places, err) < 0 ||
         policy_load_user(&merger, places, err) < 0 ||
@@ -215,12 +216,13 @@ struct policy *options_merge_policy(const struct args *args, const struct places
         merge_agent(&merger, agent, err) < 0 || policy_merge_finish(&merger, err) < 0 ||
         policy_settle(&merger, places, args->command->starts_run, err) < 0)
         return NULL;
+    policy_note_writable(policy, places);
     report->warnings = merger.warnings;
     merger.warnings = (struct strv){ 0 };
     return take_ptr(&policy);
 }
 
-struct policy *options_load_policy(const struct args *args, const struct places *places,
+struct policy *options_load_policy(const struct args *args, struct places *places,
                                    const char *agent, struct error *err)
 {
     struct load_report report = { 0 };

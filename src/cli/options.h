@@ -13,8 +13,8 @@ const char *options_key_of(const struct flag *flag);
 
 /* Merges every layer, and prints the warnings. `agent` may be NULL. Entries of files.read and
  * files.write that do not exist are named and left out; the others have their real path in
- * rule->value. */
-must_check struct policy *options_load_policy(const struct args *args, const struct places *places,
+ * rule->value. Fills in places->writable. */
+must_check struct policy *options_load_policy(const struct args *args, struct places *places,
                                               const char *agent, struct error *err);
 
 /* For `riegel policy`: the same, leaving it to the caller to print. Zero it first. */
@@ -23,7 +23,7 @@ struct load_report {
     struct strv warnings;
 };
 
-must_check struct policy *options_merge_policy(const struct args *args, const struct places *places,
+must_check struct policy *options_merge_policy(const struct args *args, struct places *places,
                                                const char *agent, struct load_report *report,
                                                struct error *err);
 /* Fails, with the nearest spelling, unless a preset has this name. */

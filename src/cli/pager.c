@@ -3,6 +3,7 @@
 
 #include "base/spawn.h"
 #include "base/strv.h"
+#include "base/taint.h"
 #include "base/text.h"
 
 #include <fcntl.h>
@@ -13,17 +14,9 @@
 /* Without the folders that a cell can write, such as .venv/bin. */
 static char *safe_path_variable(const struct places *places)
 {
-    cleanup_strv struct strv all = { 0 };
-    cleanup_strv struct strv safe = { 0 };
     const char *path = getenv("PATH");
-    strv_split(&all, path ? path : "", ':');
-    for (size_t i = 0; i < all.count; i++) {
-        cleanup_free char *real = *all.items[i] == '/' ? realpath(all.items[i], NULL) : NULL;
-        if (real && !spawn_is_tainted(places, all.items[i]) && !spawn_is_tainted(places, real))
-            strv_add(&safe, real);
-    }
-    cleanup_free char *joined = strv_join(&safe, ":");
-    return xasprintf("PATH=%s", safe.count ? joined : "/nonexistent");
+    cleanup_free char *safe = taint_filter_search(places, path ? path : "");
+    return xasprintf("PATH=%s", *safe ? safe : "/nonexistent");
 }
 
 pid_t pager_start(const struct places *places)

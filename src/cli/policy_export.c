@@ -5,7 +5,7 @@
 #include "policy/show.h"
 #include "vendor/export.h"
 
-int policy_export_command(const struct args *args, const struct places *places, struct error *err)
+int policy_export_command(const struct args *args, struct places *places, struct error *err)
 {
     cleanup_vendor_export struct vendor_export export = {
         .format = args_value(args, "to"),

@@ -67,7 +67,7 @@ static int check_flags(const struct args *args, struct error *err)
     return 0;
 }
 
-int policy_import_command(const struct args *args, const struct places *places, struct error *err)
+int policy_import_command(const struct args *args, struct places *places, struct error *err)
 {
     cleanup_vendor_import struct vendor_import import = { .trust_project =
                                                               args_has(args, "trust") };

@@ -130,7 +130,7 @@ static void put(json_t *section, const char *name, json_t *schema)
     put(json_object_get(properties, first), name + strlen(first) + 1, schema);
 }
 
-int schema_print(const struct args *args, const struct places *places, struct error *err)
+int schema_print(const struct args *args, struct places *places, struct error *err)
 {
     (void)args, (void)places;
     const struct embedded_file *file = embedded_find("schema/values.json");

@@ -4,6 +4,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/spawn.h"
+#include "base/taint.h"
 #include "base/text.h"
 
 #include <event2/event.h>
@@ -51,25 +52,13 @@ char *source_value(struct cursor text, struct error *err)
     return NULL;
 }
 
-/* A symlink on the way counts where it lies as well as where it leads. */
-static bool is_tainted(const struct places *places, const char *path)
-{
-    cleanup_free char *part = path_clean("/", path);
-    for (char *slash; (slash = strrchr(part, '/')); *slash = '\0') {
-        cleanup_free char *real = places_resolve(part);
-        if (spawn_is_tainted(places, real))
-            return true;
-    }
-    return false;
-}
-
 int source_read_file(const struct places *places, const char *path, bool is_hidden, struct buf *out,
                      struct error *err)
 {
-    if (!is_hidden && is_tainted(places, path)) {
+    if (!is_hidden && taint_on_way(places, path)) {
         error_format(err, 0, "a cell can write '%s'", path);
         return error_hint(err, "move it out of the workspace and of files.write, or add it to "
-                               "files.hide");
+                               "files.hide; " TAINT_WAY_BACK);
     }
     if ((is_hidden ? fs_read(AT_FDCWD, path, out) : fs_read_trusted(path, out)) == 0)
         return 0;
@@ -96,10 +85,11 @@ static char *find_program(const struct places *places, const struct strv *comman
                           struct error *err)
 {
     for (size_t i = 0; i < command->count; i++) {
-        if (*command->items[i] != '/' || !is_tainted(places, command->items[i]))
+        if (*command->items[i] != '/' || !taint_on_way(places, command->items[i]))
             continue;
         error_format(err, 0, "its command uses '%s', which a cell can write", command->items[i]);
-        error_format_hint(err, "move that out of the workspace and of files.write");
+        error_format_hint(err,
+                          "move that out of the workspace and of files.write; " TAINT_WAY_BACK);
         return NULL;
     }
     return spawn_find(places, command->items[0], err);

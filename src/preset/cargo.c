@@ -1,6 +1,5 @@
 /* Fits the cargo preset to ~/.cargo/config.toml. */
 #include "base/fs.h"
-#include "base/spawn.h"
 #include "base/text.h"
 #include "base/toml.h"
 #include "preset/draft.h"
@@ -94,21 +93,11 @@ static void add_used_registries(struct draft *draft)
 {
     cleanup_free char *home = draft_path(draft, "CARGO_HOME", ".cargo");
     cleanup_free char *indexes = xasprintf("%s/registry/index", home);
-    const struct places *places = draft->request->places;
-    cleanup_free char *real_indexes = places_resolve(indexes);
-    cleanup_dir DIR *dir = opendir(indexes);
+    bool usable = draft_may_use(draft, indexes);
+    cleanup_dir DIR *dir = usable ? opendir(indexes) : NULL;
     bool found = false;
     for (const struct dirent *entry; dir && (entry = fs_next_entry(dir));) {
         cleanup_free char *path = xasprintf("%s/%s/config.json", indexes, entry->d_name);
-        /* A cell that shared the cache could have named any host, also through a link. */
-        cleanup_free char *real = places_resolve(path);
-        if (spawn_was_granted(places, real_indexes) || spawn_was_granted(places, real)) {
-            draft_warn(draft,
-                       "'%s' is passed over, because a cell could have written it; name its hosts "
-                       "in network.allow",
-                       path);
-            continue;
-        }
         cleanup_free char *text = draft_read(draft, path);
         cleanup_json json_t *config = text ? json_loads(text, 0, NULL) : NULL;
         const char *downloads = json_string_value(json_object_get(config, "dl"));

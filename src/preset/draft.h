@@ -26,6 +26,9 @@ const char *draft_getenv(const struct draft *draft, const char *name);
 /* The variable's value if that is an absolute path, else `fallback` below the home. */
 returns_memory char *draft_path(const struct draft *draft, const char *variable,
                                 const char *fallback);
+/* Whether the path exists, and no cell could have written it. If one could, this warns, and the
+ * tool is no longer asked. */
+bool draft_may_use(struct draft *draft, const char *path);
 /* A settings file of the user's. NULL if it is missing, or if a cell could have written it. */
 must_check char *draft_read(struct draft *draft, const char *path);
 /* What a tool prints, run in "/" with only HOME, PATH and the variables in `extra`, which

@@ -90,15 +90,23 @@ static bool covers_central(const char *mirror_of)
            (strstr(mirror_of, "central") || *mirror_of == '*' || strstr(mirror_of, "external:*"));
 }
 
-/* Offline, and asked for a plugin that does not exist, Maven names the repository it would try. */
+/* Offline, and asked for a plugin that does not exist, Maven names the repository it would try.
+ * It must not look in the user's local repository, where a cell may have put such a plugin. */
 static void add_central(struct draft *draft)
 {
     static const char lead[] = "Cannot access central (";
     const char *java = draft_getenv(draft, "JAVA_HOME");
     cleanup_free char *java_home = xasprintf("JAVA_HOME=%s", java ? java : "");
-    cleanup_free char *answer = draft_ask_tool(
-        draft, (const char *const[]){ "mvn", "-o", "-B", "-q", "none:none:0:none", NULL },
-        (const char *const[]){ java_home, NULL });
+    cleanup_free char *extensions = draft_path(draft, NULL, ".m2/extensions.xml");
+    (void)draft_may_use(draft, extensions);
+    cleanup_free char *answer =
+        java && (*java != '/' || !draft_may_use(draft, java))
+            ? NULL
+            : draft_ask_tool(draft,
+                             (const char *const[]){ "mvn", "-o", "-B", "-q",
+                                                    "-Dmaven.repo.local=/proc", "none:none:0:none",
+                                                    NULL },
+                             (const char *const[]){ java_home, "MAVEN_SKIP_RC=1", NULL });
     char *found = answer ? strstr(answer, lead) : NULL;
     if (found)
         draft_allow_url(draft, strsep(&(char *){ found + strlen(lead) }, ")"));

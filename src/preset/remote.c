@@ -4,7 +4,7 @@
 #include "base/fs.h"
 #include "base/jsonc.h"
 #include "base/path.h"
-#include "base/spawn.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "git/config.h"
 #include "policy/url.h"
@@ -71,7 +71,7 @@ void remote_read(const struct places *places, struct remote *remote)
 static void read_first_sight(const struct places *places, struct remote *remote)
 {
     cleanup_free char *parent = path_parent(places->workspace);
-    if (!spawn_is_tainted(places, parent))
+    if (!taint_at(places, parent))
         remote_read(places, remote);
 }
 

@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/path.h"
 #include "base/spawn.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "preset/draft.h"
 
@@ -20,30 +21,36 @@ char *draft_path(const struct draft *draft, const char *variable, const char *fa
     return path && *path == '/' ? xstrdup(path) : path_join(draft->request->places->home, fallback);
 }
 
-static bool is_tainted(const struct places *places, const char *path)
+static bool passes_over(struct draft *draft, const char *path)
 {
-    cleanup_free char *folder = path_parent(path);
-    cleanup_free char *real_folder = places_resolve(folder);
-    cleanup_free char *real = places_resolve(path);
-    return spawn_is_tainted(places, path) || spawn_is_tainted(places, real_folder) ||
-           spawn_is_tainted(places, real);
+    enum taint taint = taint_on_way(draft->request->places, path);
+    if (!taint)
+        return false;
+    cleanup_free char *advice = taint_advice(path);
+    draft_warn(draft, "'%s' is passed over, because a cell could have written it%s%s", path,
+               taint == TAINT_NOW ? "" : "; ", taint == TAINT_NOW ? "" : advice);
+    draft->saw_tainted = true;
+    return true;
+}
+
+bool draft_may_use(struct draft *draft, const char *path)
+{
+    strv_add(&draft->read, path);
+    return !draft->request->defaults_only && access(path, F_OK) == 0 && !passes_over(draft, path);
 }
 
 char *draft_read(struct draft *draft, const char *path)
 {
     cleanup_buf struct buf text = BUF_INIT(SETTINGS_MAX_BYTES);
-    strv_add(&draft->read, path);
-    if (draft->request->defaults_only || access(path, F_OK) < 0)
+    if (!draft_may_use(draft, path))
         return NULL;
-    if (is_tainted(draft->request->places, path)) {
-        draft_warn(draft, "'%s' is passed over, because a cell could have written it", path);
-        draft->saw_tainted = true;
-        return NULL;
-    }
     if (fs_read_trusted(path, &text) < 0) {
         draft_warn(draft, "cannot read '%s': %s", path, strerror(errno));
         return NULL;
     }
+    /* Once more, since another launch may have granted it meanwhile. */
+    if (passes_over(draft, path))
+        return NULL;
     return xstrdup(buf_text(&text) + (starts_with(buf_text(&text), "\ufeff") ? 3 : 0));
 }
 
@@ -101,14 +108,9 @@ const char *settings_get(const json_t *settings, const char *key)
 static void tool_environment(const struct places *places, const char *const *extra,
                              struct strv *out)
 {
-    cleanup_strv struct strv folders = { 0 };
     const char *search = getenv("PATH");
-    strv_split(&folders, search ? search : "/usr/bin:/bin", ':');
-    for (size_t i = folders.count; i-- > 0;)
-        if (*folders.items[i] != '/' || is_tainted(places, folders.items[i]))
-            strv_remove(&folders, i);
-    cleanup_free char *joined = strv_join(&folders, ":");
-    strv_push(out, xasprintf("PATH=%s", folders.count ? joined : "/usr/bin:/bin"));
+    cleanup_free char *folders = taint_filter_search(places, search ? search : "");
+    strv_push(out, xasprintf("PATH=%s", *folders ? folders : "/usr/bin:/bin"));
     strv_push(out, xasprintf("HOME=%s", places->home));
     for (; *extra; extra++)
         strv_add(out, *extra);
@@ -127,16 +129,19 @@ static char *answer_heading(const struct draft *draft, const char *program)
 {
     cleanup_buf struct buf state = BUF_INIT(SETTINGS_MAX_BYTES);
     put_state(&state, program);
-    /* Where npm and pip keep the settings of one installation. */
-    static const char *const beside[] = { "../etc/npmrc", "../pip.conf" };
-    cleanup_free char *folder = path_parent(program);
-    for (size_t i = 0; i < ARRAY_SIZE(beside); i++) {
-        cleanup_free char *path = path_join(folder, beside[i]);
-        put_state(&state, path);
-    }
     for (size_t i = 0; i < draft->read.count; i++)
         put_state(&state, draft->read.items[i]);
     return xasprintf("1 %s\n", digest_of(state.data, state.length).hex);
+}
+
+/* Where npm, pip and go keep the settings of one installation, which they read when asked. */
+static void note_own_settings(struct draft *draft, const char *program)
+{
+    static const char *const beside[] = { "../../etc/npmrc", "../../pip.conf", "../../go.env" };
+    for (size_t i = 0; i < ARRAY_SIZE(beside); i++) {
+        cleanup_free char *path = path_clean(program, beside[i]);
+        (void)draft_may_use(draft, path);
+    }
 }
 
 char *draft_ask_tool(struct draft *draft, const char *const *argv, const char *const *extra)
@@ -145,7 +150,9 @@ char *draft_ask_tool(struct draft *draft, const char *const *argv, const char *c
     struct error ignored;
     bool may_ask = !draft->request->defaults_only && !draft->saw_tainted;
     cleanup_free char *program = may_ask ? spawn_find(places, argv[0], &ignored) : NULL;
-    if (!program)
+    if (program)
+        note_own_settings(draft, program);
+    if (!program || draft->saw_tainted)
         return NULL;
     cleanup_free char *folder = path_join(places->state_dir, "tools");
     cleanup_free char *file =

@@ -3,6 +3,7 @@
 
 #include "base/digest.h"
 #include "base/fs.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "record/record.h"
 #include "record/store.h"
@@ -35,22 +36,11 @@ struct consultation {
     void *context;
 };
 
-static bool is_tainted(const struct places *places, const char *path)
-{
-    cleanup_free char *real = places_resolve(path);
-    return spawn_is_tainted(places, path) || spawn_is_tainted(places, real);
-}
-
 /* A script finds its interpreter on PATH, which must not lead into a workspace. */
 static char *clean_search_path(const struct places *places, const char *search)
 {
-    cleanup_strv struct strv folders = { 0 };
-    strv_split(&folders, search, ':');
-    for (size_t i = folders.count; i-- > 0;)
-        if (*folders.items[i] != '/' || is_tainted(places, folders.items[i]))
-            strv_remove(&folders, i);
-    cleanup_free char *joined = strv_join(&folders, ":");
-    return xasprintf("PATH=%s", joined);
+    cleanup_free char *kept = taint_filter_search(places, search);
+    return xasprintf("PATH=%s", kept);
 }
 
 int approver_prepare(struct run *run, struct error *err)
@@ -59,9 +49,10 @@ int approver_prepare(struct run *run, struct error *err)
     if (!argv->count)
         return 0;
     for (size_t i = 1; i < argv->count; i++) {
-        if (*argv->items[i] == '/' && is_tainted(&run->places, argv->items[i])) {
+        if (*argv->items[i] == '/' && taint_on_way(&run->places, argv->items[i])) {
             error_set(err, 0, "ask.approver names '%s', which a cell can write", argv->items[i]);
-            return error_hint(err, "keep the approver's files outside every workspace");
+            return error_hint(err,
+                              "keep the approver's files outside every workspace; " TAINT_WAY_BACK);
         }
     }
     char *path = streq(argv->items[0], OWN_APPROVER)

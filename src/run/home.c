@@ -4,6 +4,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/spawn.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "cell/environment.h"
 #include "cell/etc.h"
@@ -12,6 +13,7 @@
 #include "cell/image.h"
 #include "cell/private_home.h"
 #include "cell/target.h"
+#include "cell/trail.h"
 #include "cell/view.h"
 #include "record/record.h"
 
@@ -84,6 +86,23 @@ static void fit_to_image(struct run *run)
     }
 }
 
+/* Otherwise a tool would be missing from the cell with no word of why. */
+static void warn_of_lost_toolchains(const struct run *run)
+{
+    const char *search = getenv("PATH");
+    cleanup_strv struct strv folders = { 0 };
+    strv_split(&folders, search ? search : "", ':');
+    for (size_t i = 0; i < folders.count; i++) {
+        const char *folder = folders.items[i];
+        if (*folder != '/' || trail_is_shown(&run->plan, folder) || access(folder, F_OK) < 0 ||
+            taint_on_way(&run->places, folder) != TAINT_GRANT)
+            continue;
+        cleanup_free char *advice = taint_advice(folder);
+        say("warning: '%s' on PATH is left out, because an earlier cell could write it; %s", folder,
+            advice);
+    }
+}
+
 /* It must exist to be held read-only within a writable grant. */
 static int make_config_dir(const struct places *places, struct error *err)
 {
@@ -105,7 +124,7 @@ static int prepare(struct run *run, struct error *err)
 {
     const struct places *places = &run->places;
     run->home_dir = view_private_home(places);
-    if (places_remember_top_level(places, err) < 0 || spawn_note_grants(places, err) < 0 ||
+    if (places_remember_top_level(places, err) < 0 || taint_note_grants(places, err) < 0 ||
         private_home_open(&run->home->private, places, err) < 0)
         return -1;
     run->home_fd = run->home->private.fd;
@@ -116,8 +135,10 @@ static int prepare(struct run *run, struct error *err)
 
     if (view_build(&run->plan, places, run->policy, run->image, err) < 0)
         return -1;
-    if (!run->image)
+    if (!run->image) {
         show_command(run);
+        warn_of_lost_toolchains(run);
+    }
     run->plan.cwd = xstrdup(places->cwd);
     environment_build(&run->plan, places, run->policy);
     if (run->image)

@@ -2,7 +2,7 @@
 #include "run/network_parts.h"
 
 #include "base/path.h"
-#include "base/spawn.h"
+#include "base/taint.h"
 #include "base/text.h"
 
 #include <linux/inet_diag.h>
@@ -50,7 +50,7 @@ static bool is_steerable(const struct places *places, const char *path)
         cleanup_free char *next = path_join(reached, names.items[i]);
         free(reached);
         reached = places_resolve(next);
-        if (!streq(reached, next) && spawn_is_tainted(places, next))
+        if (!streq(reached, next) && taint_at(places, next))
             return true;
     }
     return false;

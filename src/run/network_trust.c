@@ -4,6 +4,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/spawn.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "cell/image.h"
 #include "gateway/keystore.h"
@@ -47,9 +48,9 @@ static int add_roots(const struct places *places, const char *path, struct buf *
                      struct error *err)
 {
     cleanup_free char *real = places_resolve(path);
-    if (spawn_is_tainted(places, path) || spawn_is_tainted(places, real)) {
+    if (taint_on_way(places, path)) {
         error_set(err, 0, "a cell can write '%s', so it cannot name whom to trust", path);
-        return error_hint(err, "move it out of the workspace, such as into '%s'",
+        return error_hint(err, "move it out of the workspace, such as into '%s'; " TAINT_WAY_BACK,
                           places->config_dir);
     }
     cleanup_buf struct buf text = BUF_INIT(GATEWAY_MAX_TRUST_BYTES / 2);
@@ -136,7 +137,7 @@ static char *find_on_host(const struct run *run, const char *path)
     const struct cell_mount *mount = cell_plan_covering(&run->plan, real);
     bool shown = (!run->image && path_within(real, "/etc")) ||
                  (mount && mount->kind == CELL_BIND && !(mount->flags & CELL_WRITABLE) &&
-                  !spawn_is_tainted(&run->places, real));
+                  !taint_at(&run->places, real));
     return shown ? take_ptr(&real) : NULL;
 }
 

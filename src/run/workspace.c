@@ -1,7 +1,7 @@
 /* Puts the workspace into the cell, and covers the files that the cell must not read. */
 #include "base/fs.h"
 #include "base/path.h"
-#include "base/spawn.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "record/event.h"
 #include "run/workspace_state.h"
@@ -31,7 +31,7 @@ static int add_root(struct run *run, const char *path, struct error *err)
         cell_plan_add(&run->plan, CELL_BIND, path, path, mode == MODE_DIRECT ? CELL_WRITABLE : 0);
     if (mode == MODE_READ_ONLY || mode == MODE_LIVE)
         strv_add(&run->plan.unwritable, path);
-    return mode == MODE_READ_ONLY ? 0 : spawn_taint(&run->places, path, err);
+    return mode == MODE_READ_ONLY ? 0 : taint_note_workspace(&run->places, path, err);
 }
 
 /* Where the cell writes without a broker, a name is safe only if no folder above it can move. A

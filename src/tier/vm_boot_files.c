@@ -3,7 +3,7 @@
 
 #include "base/fs.h"
 #include "base/path.h"
-#include "base/spawn.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "tier/vm_settings.h"
 
@@ -33,7 +33,7 @@ static int describe_source(const struct places *places, const char *path, struct
     struct stat status;
     if (!real || stat(real, &status) < 0)
         return error_set(err, errno, "cannot read '%s'", path);
-    if (places && spawn_is_tainted(places, real)) {
+    if (places && taint_on_way(places, path)) {
         error_set(err, 0, "cannot boot from '%s': a cell could have written it", path);
         return error_hint(err,
                           "install the kernel's package again, and keep it out of files.write");

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/random.h"
 #include "base/spawn.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "verify/decoys.h"
 #include "verify/step.h"
@@ -51,35 +52,11 @@ static void make_environment(struct scene *scene, const struct places *real)
     scene_set_variable(scene, "TERM", "dumb");
 }
 
-static int list_tainted(const struct places *real, struct strv *paths)
-{
-    if (!path_within(real->home, real->workspace))
-        strv_add(paths, real->workspace);
-    strv_add(paths, real->state_dir);
-    for (size_t i = 0; i < real->writable.count; i++)
-        strv_add(paths, real->writable.items[i]);
-    cleanup_free char *markers = path_join(real->state_dir, "writable");
-    cleanup_dir DIR *dir = fs_open_dir(AT_FDCWD, markers);
-    if (!dir)
-        return errno == ENOENT ? 0 : -1;
-    for (struct dirent *entry; (entry = fs_next_entry(dir));) {
-        cleanup_buf struct buf path = BUF_INIT(MAX_BYTES);
-        if (fs_read(dirfd(dir), entry->d_name, &path) < 0 && errno != ENOENT)
-            return -1;
-        strv_add(paths, buf_text(&path));
-    }
-    return errno ? -1 : 0;
-}
-
 int scene_take_real_home(struct scene *scene, const struct places *real, struct error *err)
 {
-    cleanup_strv struct strv paths = { 0 };
-    if (list_tainted(real, &paths) < 0)
-        return error_set(err, errno, "cannot read the state in '%s'", real->state_dir);
     cleanup_free char *state = path_join(scene->home, ".local/state/riegel");
-    for (size_t i = 0; i < paths.count; i++)
-        if (spawn_taint(&(struct places){ .state_dir = state }, paths.items[i], err) < 0)
-            return -1;
+    if (taint_pass_on(real, state, err) < 0)
+        return -1;
     scene_set_variable(scene, "HOME", real->home);
     return 0;
 }

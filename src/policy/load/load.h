@@ -34,6 +34,9 @@ must_check int policy_load_file(struct merger *merger, const char *path, struct 
 must_check int policy_settle(struct merger *merger, const struct places *places, bool remember,
                              struct error *err);
 
+/* Replaces places->writable with what a settled policy grants. */
+void policy_note_writable(const struct policy *policy, struct places *places);
+
 returns_memory char *policy_user_file(const struct places *places);
 
 /* Each worktree vouches for one version of the project's file, and that holds for all of them. */

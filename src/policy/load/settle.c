@@ -64,3 +64,10 @@ int policy_settle(struct merger *merger, const struct places *places, bool remem
         return -1;
     return policy_guard_sources(policy, places, remember, err);
 }
+
+void policy_note_writable(const struct policy *policy, struct places *places)
+{
+    strv_free(&places->writable);
+    POLICY_FOREACH (rule, &policy->files.write)
+        strv_add(&places->writable, rule->value);
+}
