@@ -11,7 +11,11 @@
 #include <limits.h>
 #include <pwd.h>
 
-enum { STATE_KEY_DIGITS = 20, GIT_CONFIG_MAX = 1 << 20 };
+enum { STATE_KEY_DIGITS = 20, GIT_CONFIG_MAX = 1 << 20, LAYOUT_FORMAT = 1, LAYOUT_MAX = 4096 };
+
+/* The version of the state folder's names, and of the marks in it. A folder without it has 1. */
+#define LAYOUT_FILE "layout"
+#define LAYOUT_MAGIC "riegel state "
 
 char *places_resolve(const char *path)
 {
@@ -161,12 +165,46 @@ static void find_git_dirs(struct places *places)
     }
 }
 
+int places_check_format(struct error *err, const char *what, long long found, int known)
+{
+    if (found <= known)
+        return 0;
+    error_set(err, 0, "%s has format %lld, and this riegel knows only format %d", what, found,
+              known);
+    err->code = EPROTONOSUPPORT;
+    return error_hint(err, "use the newer riegel that wrote it");
+}
+
+/* A state folder that cannot be read is reported by whatever needs it. */
+static int check_layout(const struct places *places, struct error *err)
+{
+    cleanup_free char *path = path_join(places->state_dir, LAYOUT_FILE);
+    cleanup_buf struct buf text = BUF_INIT(LAYOUT_MAX);
+    if (fs_read(AT_FDCWD, path, &text) < 0 || !starts_with(buf_text(&text), LAYOUT_MAGIC))
+        return 0;
+    long long format = strtoll(buf_text(&text) + strlen(LAYOUT_MAGIC), NULL, 10);
+    return places_check_format(err, path, format, LAYOUT_FORMAT);
+}
+
+int places_note_layout(const struct places *places, struct error *err)
+{
+    cleanup_free char *path = path_join(places->state_dir, LAYOUT_FILE);
+    if (access(path, F_OK) == 0)
+        return 0;
+    cleanup_free char *text = xasprintf(LAYOUT_MAGIC "%d\n", LAYOUT_FORMAT);
+    return fs_replace(AT_FDCWD, path, text, strlen(text), 0600) < 0
+               ? error_set(err, errno, "cannot write '%s'", path)
+               : 0;
+}
+
 int places_find(struct places *places, const char *workspace, struct error *err)
 {
     if (find_home(places, err) < 0)
         return -1;
     places->config_dir = xdg_dir(places->home, "XDG_CONFIG_HOME", ".config");
     places->state_dir = xdg_dir(places->home, "XDG_STATE_HOME", ".local/state");
+    if (check_layout(places, err) < 0)
+        return -1;
 
     cleanup_free char *cwd = getcwd(NULL, 0);
     struct stat status;

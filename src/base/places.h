@@ -34,6 +34,11 @@ void places_free(struct places *places);
 /* Makes state_dir or a folder below it, mode 0700, and returns it opened with O_PATH. */
 must_check int places_make_state(const char *path, struct error *err);
 
+/* Writes down the version of an existing state folder's layout. places_find refuses a newer one. */
+must_check int places_note_layout(const struct places *places, struct error *err);
+/* Refuses stored data of a newer format by name, with EPROTONOSUPPORT in err->code. */
+must_check int places_check_format(struct error *err, const char *what, long long found, int known);
+
 /* Resolves the symlinks in as much of an absolute path as exists. */
 must_check char *places_resolve(const char *path);
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "changes/subject.h"
 #include "workspace/journal_copy.h"
+#include "workspace/survey.h"
 
 #include <sys/file.h>
 
@@ -227,6 +228,9 @@ int edit_put(struct edit *edit, enum journal_root root, const char *path,
     struct journal_place place;
     if (edit_place(edit, root, path, &place, err) < 0)
         return -1;
+    if (version &&
+        (S_ISLNK(version->state.mode) || streq(place.name, "config") || streq(place.name, ".git")))
+        survey_forget_leads(edit->places);
     char name[] = TEMPORARY_PREFIX "XXXXXXXXXXXXXXXX";
     random_hex(strchr(name, 'X'), 17);
     cleanup_free char *folder = path_parent(path);

@@ -42,6 +42,9 @@ static int add_recorded_rules(struct guard *guard, struct error *err)
     const json_t *policy = json_object_get(whole, "policy");
     const json_t *workspace = json_object_get(policy, "workspace");
     const json_t *files = json_object_get(policy, "files");
+    if (places_check_format(err, "the run's policy.json", store_get_number(whole, "version"),
+                            POLICY_VERSION) < 0)
+        return -1;
     if (!policy)
         return error_set(err, 0, "the run's policy.json is damaged");
     cleanup_json json_t *rules = json_pack("{s{sO* sO*} s{sO*}}", "workspace", "protect",
@@ -55,6 +58,17 @@ static int add_recorded_rules(struct guard *guard, struct error *err)
     return policy_merge(&merger, &source, err);
 }
 
+static struct names *survey(const struct guard *guard, struct error *err)
+{
+    const struct subject *subject = guard->subject;
+    cleanup_strv struct strv paths = { 0 };
+    for (size_t i = 0; i < subject->set.count; i++) {
+        const struct change *change = &subject->set.items[i];
+        strv_push(&paths, tree_absolute(&subject->host, change->root, change->path));
+    }
+    return survey_names_along(&subject->places, guard->policy, &paths, err);
+}
+
 static int prepare(struct guard *guard, struct error *err)
 {
     const struct places *places = &guard->subject->places;
@@ -64,12 +78,23 @@ static int prepare(struct guard *guard, struct error *err)
     if (add_recorded_rules(guard, err) < 0)
         return -1;
     guard->names = guard->by_name_alone ? names_new(guard->policy, places->git_common_dir)
-                                        : survey_names(places, guard->policy, err);
+                                        : survey(guard, err);
     if (!guard->names)
         return -1;
     names_set_probe(guard->names, probe, guard);
     guard->sees_plan = true;
     return 0;
+}
+
+void guard_survey_ahead(struct subject *subject)
+{
+    const struct places *places = &subject->places;
+    cleanup_guard struct guard guard = { subject,
+                                         .policy = policy_new(places->workspace, places->home) };
+    struct error ignored;
+    survey_forget_leads(places);
+    if (add_recorded_rules(&guard, &ignored) == 0)
+        guard.names = survey_names_for_run(places, guard.policy, &ignored);
 }
 
 static enum name_kind kind_of(uint32_t mode)

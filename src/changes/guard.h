@@ -7,7 +7,7 @@
 /* Set `subject`, and zero the rest. Nothing is surveyed before the first question. */
 struct guard {
     struct subject *subject;
-    bool by_name_alone; /* skip the survey, which walks the whole workspace */
+    bool by_name_alone; /* skip the survey, for names that are not among the changes */
     struct policy *policy;
     struct names *names;
     struct map planned; /* absolute path -> non-NULL if it will exist */
@@ -16,6 +16,9 @@ struct guard {
 
 #define cleanup_guard cleanup(guard_free)
 void guard_free(struct guard *guard);
+
+/* Walks the whole workspace now, as a live launch does, so that no later question has to. */
+void guard_survey_ahead(struct subject *subject);
 
 /* Notes that a name is about to be written or removed. Answers are about the state after that. */
 void guard_plan(struct guard *guard, const struct change *change, bool will_exist);

@@ -47,7 +47,7 @@ static bool has_waiting(const struct places *places, const struct record_info *i
     cleanup_held_list struct held_list list = { 0 };
     struct error err;
     if (subject_open(&subject, places, info->id, false, &err) < 0)
-        return streq(info->mode, "staged");
+        return streq(info->mode, "staged") || err.code == EPROTONOSUPPORT;
     cleanup_held struct held *held = held_open(&subject.places, &err);
     if (!held || held_list(held, &list, &err) < 0)
         return true;

@@ -2,6 +2,7 @@
 #include "changes/set.h"
 
 #include "base/path.h"
+#include "base/places.h"
 #include "base/text.h"
 #include "changes/git_paths.h"
 #include "workspace/journal_copy.h"
@@ -136,11 +137,8 @@ int change_set_parse(struct change_set *set, struct buf *bytes, struct error *er
     struct cursor in = buf_cursor(&set->bytes);
     uint32_t format = 0;
     bool whole = cursor_skip_text(&in, magic) && cursor_get_u32(&in, &format);
-    if (format > CHANGES_FORMAT) {
-        error_set(err, 0, "the list of changes has format %u, and this riegel knows only format %d",
-                  format, CHANGES_FORMAT);
-        return error_hint(err, "use the newer riegel that wrote it");
-    }
+    if (places_check_format(err, "the list of changes", format, CHANGES_FORMAT) < 0)
+        return -1;
     for (uint8_t item; whole && cursor_get_u8(&in, &item);) {
         if (item == ITEM_CHANGE)
             whole = get_change(&in, ARRAY_PUSH(set->items, set->count));

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "changes/git_paths.h"
+#include "changes/guard.h"
 #include "record/store.h"
 #include "workspace/held.h"
 #include "workspace/journal_copy.h"
@@ -131,6 +132,16 @@ static int work_out(struct subject *subject, enum seal_moment moment, struct buf
     return seal_journal(&log, subject->journal_fd, &subject->host, moment, bytes, err);
 }
 
+/* The journal's format is that of the saved files too, so it counts even once the list is made. */
+static int check_journal_format(const struct subject *subject, struct error *err)
+{
+    cleanup_log_reader struct log_reader log = { .fd = -1 };
+    return log_reader_open(&log, subject->journal_fd, false, err) < 0 &&
+                   err->code == EPROTONOSUPPORT
+               ? -1
+               : 0;
+}
+
 static int load_set(struct subject *subject, enum seal_moment moment, struct error *err)
 {
     cleanup_buf struct buf bytes = BUF_INIT(SIZE_MAX);
@@ -138,7 +149,9 @@ static int load_set(struct subject *subject, enum seal_moment moment, struct err
     if (lock_fd < 0 || TEMP_FAILURE_RETRY(flock(lock_fd, LOCK_EX)) < 0)
         return error_set(err, errno, "cannot lock the journal");
     if (fs_read(subject->record_fd, "changes", &bytes) == 0)
-        return change_set_parse(&subject->set, &bytes, err);
+        return check_journal_format(subject, err) < 0
+                   ? -1
+                   : change_set_parse(&subject->set, &bytes, err);
     if (errno != ENOENT)
         return error_set(err, errno, "cannot read the list of changes");
     if (work_out(subject, moment, &bytes, err) < 0)
@@ -172,6 +185,8 @@ int subject_open(struct subject *subject, const struct places *places, const cha
                                                     : SEAL_LATE;
     if (load_set(subject, moment, err) < 0)
         return error_wrap(err, "cannot tell what run %s changed", id);
+    if (just_ended && subject->staged && subject->set.count)
+        guard_survey_ahead(subject);
     return 0;
 }
 
@@ -195,7 +210,8 @@ int subject_choose(struct subject *subject, const struct places *places, const c
     cleanup_held_list struct held_list held = { 0 };
     cleanup_record_list struct record_list list = { 0 };
     cleanup_held struct held *store = held_open(places, err);
-    if (!store || held_list(store, &held, err) < 0 || record_list(places, false, &list, err) < 0)
+    if (!store || held_list(store, &held, err) < 0 || record_list(places, false, &list, err) < 0 ||
+        record_list_check_whole(&list, err) < 0)
         return -1;
     held_close(take_ptr(&store));
     for (size_t i = 0; i < list.count; i++) {

@@ -161,7 +161,7 @@ static int count_changes(struct subject *subject, struct tally *tally, bool quic
 static json_t *changes_of(struct subject *subject, bool quickly, struct error *err)
 {
     json_t *kept = subject->set.count ? store_read(subject->record_fd, "summary.json", err) : NULL;
-    if (kept)
+    if (kept || (subject->set.count && err->code == EPROTONOSUPPORT))
         return kept;
     const struct embedded_file *list = embedded_find("changes/build-scripts.json");
     cleanup_json json_t *patterns =

@@ -88,10 +88,9 @@ static int read_record(const struct places *places, struct remote *remote, struc
     cleanup_json json_t *record = jsonc_read(path, 0, err);
     if (!record)
         return err->code == ENOENT ? 0 : -1;
-    if (json_integer_value(json_object_get(record, "version")) != RECORD_VERSION) {
-        error_set(err, 0, "'%s' was written by a newer riegel", path);
+    json_int_t version = json_integer_value(json_object_get(record, "version"));
+    if (places_check_format(err, path, version, RECORD_VERSION) < 0)
         return error_hint(err, "update riegel, or run 'riegel policy trust' to write it anew");
-    }
     remote->name = copy_of(record, "origin");
     remote->branch = copy_of(record, "branch");
     return 1;

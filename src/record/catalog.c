@@ -130,6 +130,7 @@ int record_list(const struct places *places, bool all, struct record_list *list,
             info = (struct record_info){ 0 };
         } else if (found < 0 && problem.code != ENOENT) { /* else: being made, or being pruned */
             say("%s", problem.message);
+            list->has_newer |= problem.code == EPROTONOSUPPORT;
         }
     }
     if (errno)
@@ -137,6 +138,14 @@ int record_list(const struct places *places, bool all, struct record_list *list,
     if (list->count)
         qsort(list->items, list->count, sizeof *list->items, newest_first);
     return 0;
+}
+
+int record_list_check_whole(const struct record_list *list, struct error *err)
+{
+    if (!list->has_newer)
+        return 0;
+    error_set(err, 0, "cannot tell which run is meant, since one has a newer format");
+    return error_hint(err, "name the run, or use the newer riegel");
 }
 
 static struct record_info *by_name(const struct record_list *list, const char *name,
@@ -181,7 +190,8 @@ int record_find(const struct places *places, const char *word, struct record_inf
         record_info_free(info);
     }
     cleanup_record_list struct record_list list = { 0 };
-    if (record_list(places, word != NULL, &list, err) < 0)
+    if (record_list(places, word != NULL, &list, err) < 0 ||
+        (!word && record_list_check_whole(&list, err) < 0))
         return -1;
     if (word)
         error_format(err, 0, "there is no run '%s'", word);

@@ -20,6 +20,7 @@ struct record_info {
 struct record_list {
     struct record_info *items; /* newest first */
     size_t count;
+    bool has_newer; /* one was left out for its format */
 };
 
 #define cleanup_record_info cleanup(record_info_free)
@@ -35,6 +36,8 @@ must_check int record_load(const struct places *places, const char *id, struct r
 /* This workspace's records, or all. One that cannot be read is named on stderr and left out. */
 must_check int record_list(const struct places *places, bool all, struct record_list *list,
                            struct error *err);
+/* Call before taking the latest run for a default: the one that was left out may be later. */
+must_check int record_list_check_whole(const struct record_list *list, struct error *err);
 /* `word` is an id, a name (its latest run, this workspace's first) or the unique prefix of an id.
  * NULL means this workspace's latest run, never an undo or an apply. */
 must_check int record_find(const struct places *places, const char *word, struct record_info *info,

@@ -9,6 +9,18 @@
 
 enum { FILE_MAX_BYTES = 64 << 20 };
 
+static int check_format(struct events *events, struct error *err)
+{
+    ssize_t got = pread(events->fd, events->bytes, EVENTS_LINE_MAX, 0);
+    struct cursor in = cursor_of(events->bytes, got > 0 ? (size_t)got : 0);
+    struct cursor line;
+    cleanup_json json_t *first = cursor_get_until(&in, '\n', &line)
+                                     ? json_loadb((const char *)line.at, line.left, 0, NULL)
+                                     : NULL;
+    return places_check_format(err, "events.jsonl", store_get_number(first, "version"),
+                               RECORD_FORMAT);
+}
+
 int events_open(struct events *events, const struct record_info *info, struct error *err)
 {
     cleanup_free char *path = path_join(info->path, "events.jsonl");
@@ -16,7 +28,7 @@ int events_open(struct events *events, const struct record_info *info, struct er
     if (events->fd < 0)
         return error_set(err, errno, "cannot read '%s'", path);
     events->bytes = xmalloc(EVENTS_LINE_MAX + 1);
-    return 0;
+    return check_format(events, err);
 }
 
 void events_close(struct events *events)

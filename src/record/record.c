@@ -239,7 +239,7 @@ static int make_folder(struct record *record, const struct places *places, struc
 {
     cleanup_free char *runs = path_join(places->state_dir, "runs");
     cleanup_fd int runs_fd = places_make_state(runs, err);
-    if (runs_fd < 0)
+    if (runs_fd < 0 || places_note_layout(places, err) < 0)
         return -1;
     int made;
     do {

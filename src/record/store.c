@@ -82,13 +82,8 @@ json_t *store_read(int dir_fd, const char *name, struct error *err)
     }
     cleanup_json json_t *object = json_loadb(buf_text(&content), content.length, 0, NULL);
     int64_t version = store_get_number(object, "version");
-    if (version > RECORD_FORMAT) {
-        error_format(err, 0, "%s has format %lld, and this riegel knows only format %d", name,
-                     (long long)version, RECORD_FORMAT);
-        error_format_hint(err, "use the newer riegel that wrote it");
-        err->code = EPROTONOSUPPORT;
+    if (places_check_format(err, name, version, RECORD_FORMAT) < 0)
         return NULL;
-    }
     if (version < 1) {
         error_format(err, 0, "%s is damaged", name);
         return NULL;

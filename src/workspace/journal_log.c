@@ -2,6 +2,7 @@
 #include "workspace/journal_log.h"
 
 #include "base/fs.h"
+#include "base/places.h"
 
 #include <endian.h>
 #include <pthread.h>
@@ -153,11 +154,9 @@ static int read_header(struct log_reader *log, int dir_fd, struct error *err)
         !cursor_get_u64(&log->rest, &format) ||
         !cursor_get_u64(&log->rest, (uint64_t *)&log->last_alive_ns))
         return error_set(err, 0, "the journal is damaged");
-    if (format > JOURNAL_FORMAT) {
-        error_set(err, 0, "the journal has format %llu, and this riegel knows only format %d",
-                  (unsigned long long)format, JOURNAL_FORMAT);
-        return error_hint(err, "use the newer riegel that wrote it");
-    }
+    if (places_check_format(err, "the journal", (long long)(format & INT64_MAX), JOURNAL_FORMAT) <
+        0)
+        return -1;
     struct file_state pulse;
     if (file_state_read(dir_fd, "pulse", &pulse) == 0 && pulse.changed_ns > log->last_alive_ns)
         log->last_alive_ns = pulse.changed_ns;

@@ -13,11 +13,16 @@
 
 enum { MAX_LINKS = 40, MAX_INCLUDES = 256 };
 
+/* The symlinks and repositories that the latest launch found, each ended by a NUL. */
+#define LEADS_FILE "leads"
+#define LEADS_MAGIC "riegel leads 1\n"
+
 struct survey {
     const struct places *places;
     struct names *names;
     struct strv symlinks, repositories;
-    struct strv *existing; /* if set, the walk lists the protected names instead */
+    struct strv *existing;  /* if set, the walk lists the protected names instead */
+    const struct map *only; /* if set, the ordinary folders that the walk enters */
     struct listings listings;
     size_t added;
 };
@@ -51,6 +56,13 @@ static bool is_of_interest(void *context, const char *folder, const char *name, 
     return survey->existing || symlink || streq(name, ".git") || streq(name, "config");
 }
 
+static bool is_on_route(const struct survey *survey, const struct name_verdict *verdict,
+                        const char *folder)
+{
+    return !survey->only || verdict->guarded || verdict->in_git ||
+           verdict->class != NAME_ORDINARY || map_has(survey->only, folder);
+}
+
 static void visit(struct survey *survey, const char *folder, const char *name, uint8_t type,
                   struct strv *queue)
 {
@@ -67,7 +79,8 @@ static void visit(struct survey *survey, const char *folder, const char *name, u
         strv_push(survey->existing, take_ptr(&path));
     else if (kind == NAME_SYMLINK)
         strv_push(&survey->symlinks, take_ptr(&path));
-    else if (kind == NAME_FOLDER && !holds_nothing_to_find(&verdict, name))
+    else if (kind == NAME_FOLDER && !holds_nothing_to_find(&verdict, name) &&
+             is_on_route(survey, &verdict, path))
         strv_push(queue, take_ptr(&path));
 }
 
@@ -253,19 +266,46 @@ static void survey_free(struct survey *survey)
     strv_free(&survey->repositories);
 }
 
+static void save_leads(const struct survey *survey)
+{
+    cleanup_free char *file = path_join(survey->places->workspace_state, LEADS_FILE);
+    cleanup_buf struct buf old = BUF_INIT(LISTING_MAX_BYTES);
+    cleanup_buf struct buf new = BUF_INIT(LISTING_MAX_BYTES);
+    const struct strv *lists[] = { &survey->symlinks, &survey->repositories };
+    buf_put_text(&new, LEADS_MAGIC);
+    for (size_t list = 0; list < ARRAY_SIZE(lists); list++)
+        for (size_t i = 0; i < lists[list]->count; i++)
+            buf_put(&new, lists[list]->items[i], strlen(lists[list]->items[i]) + 1);
+    if (!new.overflow && fs_read(AT_FDCWD, file, &old) == 0 &&
+        old.length == new.length &&memcmp(old.data, new.data, new.length) == 0)
+        return;
+    cleanup_fd int fd = fs_make_dirs(AT_FDCWD, survey->places->workspace_state, 0700);
+    if (new.overflow || fs_replace(fd, LEADS_FILE, new.data, new.length, 0600) < 0)
+        survey_forget_leads(survey->places);
+}
+
+void survey_forget_leads(const struct places *places)
+{
+    cleanup_free char *file = path_join(places->workspace_state, LEADS_FILE);
+    unlink(file);
+}
+
 static struct names *survey_all(const struct places *places, const struct policy *policy,
-                                bool remember, struct error *err)
+                                const struct map *only, bool remember, struct error *err)
 {
     cleanup_names struct names *names = names_new(policy, places->git_common_dir);
     names_set_probe(names, is_there, NULL);
-    cleanup(survey_free) struct survey survey = { .places = places, .names = names };
+    cleanup(survey_free) struct survey survey = { .places = places, .names = names, .only = only };
     cleanup_free char *file = path_join(places->workspace_state, "survey");
     survey.listings = (struct listings){ .keep = is_of_interest, .context = &survey };
-    listings_load(&survey.listings, file, "symlinks, .git and config");
+    if (!only)
+        listings_load(&survey.listings, file, "symlinks, .git and config");
     if (walk(&survey, err) < 0 || follow_displaced(&survey, err) < 0)
         return NULL;
-    if (remember)
+    if (remember) {
         listings_save(&survey.listings, file);
+        save_leads(&survey);
+    }
     if (!strv_contains(&survey.repositories, places->workspace))
         strv_add(&survey.repositories, places->workspace);
     for (size_t i = 0; i < survey.repositories.count; i++)
@@ -282,13 +322,40 @@ static struct names *survey_all(const struct places *places, const struct policy
 struct names *survey_names(const struct places *places, const struct policy *policy,
                            struct error *err)
 {
-    return survey_all(places, policy, false, err);
+    return survey_all(places, policy, NULL, false, err);
 }
 
 struct names *survey_names_for_run(const struct places *places, const struct policy *policy,
                                    struct error *err)
 {
-    return survey_all(places, policy, true, err);
+    return survey_all(places, policy, NULL, true, err);
+}
+
+static void add_route(struct map *folders, const char *path)
+{
+    for (size_t length = strlen(path); length && !map_find(folders, path, length);) {
+        map_insert(folders, path, length);
+        while (--length && path[length] != '/')
+            continue;
+    }
+}
+
+struct names *survey_names_along(const struct places *places, const struct policy *policy,
+                                 const struct strv *paths, struct error *err)
+{
+    cleanup_free char *file = path_join(places->workspace_state, LEADS_FILE);
+    cleanup_buf struct buf leads = BUF_INIT(LISTING_MAX_BYTES);
+    cleanup(map_free) struct map folders = { 0 };
+    if (fs_read(AT_FDCWD, file, &leads) < 0)
+        buf_reset(&leads);
+    struct cursor in = buf_cursor(&leads);
+    if (!cursor_skip_text(&in, LEADS_MAGIC))
+        return survey_names(places, policy, err);
+    for (struct cursor lead; cursor_get_until(&in, '\0', &lead);)
+        add_route(&folders, (const char *)lead.at);
+    for (size_t i = 0; i < paths->count; i++)
+        add_route(&folders, paths->items[i]);
+    return survey_all(places, policy, &folders, false, err);
 }
 
 int survey_existing(const struct places *places, struct names *names, struct strv *paths,
