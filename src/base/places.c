@@ -109,26 +109,44 @@ static char *follow_pointer(const char *folder, const char *name, const char *pr
     return doubt_realpath(target);
 }
 
-/* A submodule's git folder names its work tree in core.worktree, in the one form git writes. */
+/* Git puts a value in quotes if it holds '#' or ';' or ends in a space, and escapes '"' and '\\'.
+ */
+static char *unquote(struct cursor value)
+{
+    struct buf text = BUF_INIT(value.left);
+    for (uint8_t byte; cursor_get_u8(&value, &byte);) {
+        if (byte == '\\' && cursor_get_u8(&value, &byte))
+            buf_put_u8(&text, byte == 't' ? '\t' : byte == 'n' ? '\n' : byte);
+        else if (byte != '"')
+            buf_put_u8(&text, byte);
+    }
+    return buf_take_text(&text);
+}
+
+/* A submodule's git folder names its work tree in core.worktree, in the one form git writes. Once
+ * it has a sparse checkout, git moves that to config.worktree. */
 static bool config_points_at(const char *git_dir, const char *workspace)
 {
-    cleanup_free char *path = path_join(git_dir, "config");
-    cleanup_buf struct buf content = BUF_INIT(GIT_CONFIG_MAX);
-    if (fs_read(AT_FDCWD, path, &content) < 0)
-        return false;
-    struct cursor in = buf_cursor(&content);
-    bool in_core = false;
-    for (struct cursor line; cursor_get_until(&in, '\n', &line);) {
-        char value[PATH_MAX];
-        if (cursor_skip_text(&line, "[")) {
-            in_core = cursor_equals(line, "core]");
-        } else if (in_core && cursor_skip_text(&line, "\tworktree = ") &&
-                   cursor_to_text(line, value, sizeof value)) {
-            cleanup_free char *target = path_clean(git_dir, value);
-            return streq(target, workspace);
+    static const char *const files[] = { "config", "config.worktree" };
+    bool points = false;
+    for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+        cleanup_free char *path = path_join(git_dir, files[i]);
+        cleanup_buf struct buf content = BUF_INIT(GIT_CONFIG_MAX);
+        if (fs_read(AT_FDCWD, path, &content) < 0)
+            continue;
+        struct cursor in = buf_cursor(&content);
+        bool in_core = false;
+        for (struct cursor line; cursor_get_until(&in, '\n', &line);) {
+            if (cursor_skip_text(&line, "[")) {
+                in_core = cursor_equals(line, "core]");
+            } else if (in_core && cursor_skip_text(&line, "\tworktree = ")) {
+                cleanup_free char *value = unquote(line);
+                cleanup_free char *target = path_clean(git_dir, value);
+                points = streq(target, workspace);
+            }
         }
     }
-    return false;
+    return points;
 }
 
 /* A linked worktree's git folder is COMMON/worktrees/NAME, and names the pointer to itself. */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "changes/diff.h"
 #include "changes/guard.h"
+#include "changes/ref_reader.h"
 #include "record/store.h"
 
 #define AT_MOST_1000 "--max-count=1000"
@@ -19,7 +20,8 @@ void commits_head(struct subject *subject, bool at_end, char value[REFS_VALUE_MA
     bool exact;
     if (change && subject_read_after(subject, change, &text, &exact) < 0)
         buf_reset(&text);
-    text_copy(value, REFS_VALUE_MAX, change ? buf_text(&text) : start);
+    const struct ref_move *move = at_end ? subject_head_move(subject) : NULL;
+    text_copy(value, REFS_VALUE_MAX, move ? move->new : change ? buf_text(&text) : start);
     value[strcspn(value, "\n")] = '\0';
     if (!refs_is_value(value))
         value[0] = '\0';
@@ -84,6 +86,14 @@ static void add_other_refs(struct repository *repository)
         tree_open_folder(&repository->subject->host, repository->root, repository->git_dir, false);
     struct map packed = { 0 };
     struct file_state state;
+    cleanup_reftable struct reftable stack = { 0 };
+    if (reftable_load(&stack, git_fd) > 0) {
+        MAP_FOREACH (ref, &stack.values)
+            if ((starts_with(ref->key, "refs/heads/") || starts_with(ref->key, "refs/remotes/")) &&
+                !map_has(&repository->moved, ref->key) && repository->old_refs++ < OLD_REFS_MAX)
+                add_tips(repository, ref->value, "");
+        return;
+    }
     add_loose_refs(repository, git_fd, "refs/heads", REF_DEPTH);
     add_loose_refs(repository, git_fd, "refs/remotes", REF_DEPTH);
     if (is_from_before(repository, "packed-refs", &state) &&
@@ -157,18 +167,12 @@ static void list_commits(struct repository *repository)
     repository->diff->visit(repository->diff->context, &entry);
 }
 
-static const char *short_value(const char *value, char text[REFS_VALUE_MAX])
-{
-    text_copy(text, host_git_is_id(value) ? 11 : REFS_VALUE_MAX, value);
-    return !*value ? "(none)" : starts_with(text, "ref: ") ? text + strlen("ref: ") : text;
-}
-
 static void visit_ref(struct repository *repository, const char *name, const char *old,
                       const char *new)
 {
-    char texts[2][REFS_VALUE_MAX];
-    cleanup_free char *note =
-        xasprintf("%s -> %s", short_value(old, texts[0]), short_value(new, texts[1]));
+    cleanup_free char *from = ref_value_text(old);
+    cleanup_free char *to = ref_value_text(new);
+    cleanup_free char *note = xasprintf("%s -> %s", from, to);
     cleanup_free char *path = path_join(repository->own ? "" : repository->git_dir, name);
     struct diff_entry entry = {
         .kind = DIFF_REF,
@@ -194,7 +198,7 @@ static void visit_repository(struct repository *repository)
     }
     for (const struct ref_move *move = set->moves; move < set->moves + set->move_count; move++) {
         if (move->root != repository->root || !streq(move->git_dir, repository->git_dir) ||
-            streq(move->old, move->new))
+            streq(move->old, move->new) || move == subject_head_move(repository->subject))
             continue;
         visit_ref(repository, move->name, move->old, move->new);
         map_put(&repository->moved, move->name, NULL);

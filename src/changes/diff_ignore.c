@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "changes/diff.h"
 #include "changes/git_paths.h"
-#include "git/index.h"
 
 enum { IGNORE_MAX_BYTES = 1 << 20, INDEX_MAX_BYTES = 512 << 20, FOLDER_DEPTH = 6 };
 
@@ -105,7 +104,6 @@ void diff_find_tracked(struct subject *subject, struct map *tracked)
     cleanup_buf struct buf index = BUF_INIT(INDEX_MAX_BYTES);
     if (read_git_file(subject, subject->places.git_dir, "index", &index) < 0)
         return;
-    for (size_t id_size = 20; id_size <= 32; id_size += 12)
-        if (git_index_read(buf_cursor(&index), id_size, note_tracked, tracked))
-            break;
+    cleanup_fd int fd = fs_memory_file("index", index.data, index.length);
+    subject_visit_index(subject, fd, note_tracked, tracked);
 }

@@ -84,6 +84,8 @@ int edit_start(struct edit *edit, struct error *err)
 int edit_finish(struct edit *edit, int exit_status, char *id, struct error *err)
 {
     tree_close(edit->tree);
+    reftable_free(&edit->stack);
+    strv_free(&edit->table_refs);
     journal_close(take_ptr(&edit->journal));
     if (!edit->record)
         return 0;

@@ -3,6 +3,7 @@
 
 #include "changes/set.h"
 #include "changes/tree.h"
+#include "git/reftable.h"
 #include "record/record.h"
 
 struct edit {
@@ -11,6 +12,9 @@ struct edit {
     const char *action, *of;
     struct record *record; /* made at the first change */
     struct journal *journal;
+    /* The reftable that was written last, and the refs in the table that this edit put on top. */
+    struct reftable stack;
+    struct strv table_refs;
 };
 
 /* Waits until no other undo or apply works on this workspace, and clears away what a killed one

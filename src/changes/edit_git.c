@@ -1,12 +1,13 @@
 /* Moves git's refs for undo or apply, under git's own locks. */
 #include "base/fs.h"
 #include "base/path.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "changes/edit.h"
 #include "workspace/journal_copy.h"
 #include "workspace/journal_refs.h"
 
-enum { LOCK_TRIES = 100, LOCK_PAUSE_US = 10000 };
+enum { LOCK_TRIES = 100, LOCK_PAUSE_US = 10000, REFS_IN_A_TABLE = 256 };
 
 /* A file that is written beside another, and then either renamed over it or removed. */
 struct beside {
@@ -138,6 +139,81 @@ static int delete_ref(struct edit *edit, const struct ref_move *ref, struct besi
     }
 }
 
+/* As with files, one ref cannot be the folder of another. */
+static bool collides(const struct reftable *stack, const char *name)
+{
+    MAP_FOREACH (ref, &stack->values)
+        if (!streq(ref->key, name) && (path_within(ref->key, name) || path_within(name, ref->key)))
+            return true;
+    return false;
+}
+
+/* Writes edit->table_refs as a new table, and appends its name to the list. */
+static int put_table(struct edit *edit, const struct ref_move *ref, struct strv *tables,
+                     struct error *err)
+{
+    cleanup_buf struct buf table = BUF_INIT(REFTABLE_MAX_BYTES);
+    unsigned long long update = edit->stack.next_update;
+    char noise[9];
+    random_hex(noise, sizeof noise);
+    strv_sort(&edit->table_refs);
+    if (!reftable_write(&edit->stack, &edit->table_refs, &table))
+        return error_set(err, EINVAL, "cannot put %s into the reftable", ref->name);
+    strv_push(tables, xasprintf("0x%012llx-0x%012llx-%s.ref", update, update, noise));
+    cleanup_free char *folder = path_join(ref->git_dir, "reftable");
+    cleanup_free char *path = path_join(folder, tables->items[tables->count - 1]);
+    struct journal_place place;
+    if (edit_place(edit, ref->root, path, &place, err) < 0)
+        return -1;
+    cleanup_fd int fd = edit_create(edit, &place, 0666);
+    return fd < 0 || fs_write_fd(fd, table.data, table.length) < 0 ? edit_failed(edit, path, err)
+                                                                   : 0;
+}
+
+/* Each move replaces the table of the one before, so that many moves leave a short stack. */
+static int move_in_table(struct edit *edit, const struct ref_move *ref, int git_fd,
+                         const char *expected, const char *value, struct error *err)
+{
+    struct reftable *stack = &edit->stack;
+    cleanup_free char *list_path = path_join(ref->git_dir, REFTABLE_LIST);
+    cleanup_beside struct beside lock = { edit, ref->root, list_path, .fd = -1 };
+    cleanup_free char *last_list = xstrdup(stack->list ? stack->list : "");
+    cleanup_strv struct strv tables = { 0 };
+    if (beside_make(&lock, ".lock", err) < 0)
+        return -1;
+    if (reftable_load(stack, git_fd) <= 0 ||
+        !reftable_parse_list(cursor_of(stack->list, strlen(stack->list)), &tables))
+        return error_set(err, EINVAL, "cannot read '%s'", list_path);
+    if (!streq(last_list, stack->list) || edit->table_refs.count >= REFS_IN_A_TABLE)
+        strv_free(&edit->table_refs);
+    if (!streq(reftable_get(stack, ref->name), expected))
+        return error_set(err, ESTALE, "%s moved just now", ref->name);
+    if (!*expected && collides(stack, ref->name))
+        return error_set(err, EEXIST, "another ref is in the way of %s", ref->name);
+
+    cleanup_free char *replaced = NULL;
+    if (edit->table_refs.count) {
+        cleanup_free char *folder = path_parent(list_path);
+        replaced = path_join(folder, tables.items[tables.count - 1]);
+        strv_remove(&tables, tables.count - 1);
+    }
+    if (!strv_contains(&edit->table_refs, ref->name))
+        strv_add(&edit->table_refs, ref->name);
+    reftable_set(stack, ref->name, value);
+    free(take_ptr(&stack->list)); /* until it is written, it is no stack that git has */
+    if (put_table(edit, ref, &tables, err) < 0)
+        return -1;
+    strv_add(&tables, "");
+    cleanup_free char *list = strv_join(&tables, "\n");
+    if (fs_write_fd(lock.fd, list, strlen(list)) < 0)
+        return edit_failed(edit, list_path, err);
+    if (beside_commit(&lock, err) < 0)
+        return -1;
+    stack->list = take_ptr(&list);
+    stack->next_update++;
+    return replaced ? edit_remove(edit, ref->root, replaced, false, err) : 0;
+}
+
 int edit_move_ref(struct edit *edit, const struct ref_move *ref, const char *expected,
                   const char *value, struct error *err)
 {
@@ -146,6 +222,8 @@ int edit_move_ref(struct edit *edit, const struct ref_move *ref, const char *exp
     cleanup_beside struct beside lock = { edit, ref->root, path, .fd = -1 };
     if (git_fd < 0)
         return error_set(err, errno, "cannot open the git folder of '%s'", ref->name);
+    if (faccessat(git_fd, REFTABLE_LIST, F_OK, 0) == 0)
+        return move_in_table(edit, ref, git_fd, expected, value, err);
     if (beside_make(&lock, ".lock", err) < 0)
         return -1;
     struct refs_cache cache = { 0 };

@@ -1,13 +1,7 @@
 /* Tells what part a path plays in a git folder. */
 #include "changes/git_paths.h"
 
-#include "base/fs.h"
 #include "base/text.h"
-#include "git/index.h"
-
-#include <sha2.h>
-
-enum { INDEX_MAX_BYTES = 512 << 20 };
 
 /* A name that ends in a slash stands for that folder and all in it, and "*" for any ending. */
 static const struct {
@@ -69,32 +63,4 @@ struct git_path git_path_of(enum journal_root root, const char *path)
                                           name };
     }
     return (struct git_path){ GIT_ROLE_OTHER, start };
-}
-
-static bool hash_entry(void *context, const struct git_index_entry *entry)
-{
-    SHA256Update(context, (const uint8_t *)entry->path, strlen(entry->path) + 1);
-    SHA256Update(context, (const uint8_t *)&entry->mode, sizeof entry->mode);
-    SHA256Update(context, entry->object.at, entry->object.left);
-    return true;
-}
-
-uint64_t git_index_fingerprint(int fd)
-{
-    static const size_t id_sizes[] = { 20, 32 };
-    cleanup_buf struct buf index = BUF_INIT(INDEX_MAX_BYTES);
-    if (fd < 0 || fs_read_fd(fd, &index) < 0)
-        return 0;
-    for (size_t i = 0; i < ARRAY_SIZE(id_sizes); i++) {
-        SHA2_CTX hash;
-        uint8_t sum[SHA256_DIGEST_LENGTH];
-        uint64_t fingerprint;
-        SHA256Init(&hash);
-        if (!git_index_read(buf_cursor(&index), id_sizes[i], hash_entry, &hash))
-            continue;
-        SHA256Final(sum, &hash);
-        memcpy(&fingerprint, sum, sizeof fingerprint);
-        return fingerprint | 1;
-    }
-    return 0;
 }

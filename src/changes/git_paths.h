@@ -3,8 +3,6 @@
 
 #include "workspace/journal.h"
 
-#include <stdint.h>
-
 enum git_role {
     GIT_ROLE_NONE,     /* not in a git folder */
     GIT_ROLE_OTHER,    /* the folder itself, HEAD, config, the state of a merge */
@@ -22,7 +20,3 @@ struct git_path {
 };
 
 struct git_path git_path_of(enum journal_root root, const char *path);
-
-/* A hash of the names, modes and objects in an index, which stays the same when git only refreshes
- * the file. 0 if it cannot be read. */
-uint64_t git_index_fingerprint(int fd);

@@ -2,9 +2,6 @@
 #include "changes/merge.h"
 
 #include "base/fs.h"
-#include "git/index.h"
-
-enum { INDEX_MAX_BYTES = 512 << 20 };
 
 void merging_free(struct merging *merging)
 {
@@ -25,14 +22,10 @@ static bool note_entry(void *context, const struct git_index_entry *entry)
 
 static const char *tracked_id(struct merging *merging, const struct change *change)
 {
-    cleanup_buf struct buf index = BUF_INIT(INDEX_MAX_BYTES);
-    if (!merging->index_read && fs_read(merging->subject->record_fd, "staged/index", &index) == 0) {
-        for (size_t id_size = 20; id_size <= 32; id_size += 12) {
-            if (git_index_read(buf_cursor(&index), id_size, note_entry, &merging->index))
-                break;
-            map_free_with(&merging->index, free);
-        }
-    }
+    cleanup_fd int fd =
+        merging->index_read ? -1 : fs_open_regular(merging->subject->record_fd, "staged/index");
+    if (fd >= 0)
+        subject_visit_index(merging->subject, fd, note_entry, &merging->index);
     merging->index_read = true;
     return change->root == JOURNAL_WORKSPACE ? map_get(&merging->index, change->path) : NULL;
 }

@@ -4,6 +4,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "changes/git_index.h"
 #include "changes/git_paths.h"
 #include "changes/replay.h"
 #include "workspace/journal_copy.h"
@@ -191,8 +192,9 @@ static void fingerprint(struct sealing *sealing, struct change *change)
     cleanup_fd int new_fd = tree_open_file(sealing->host, change->root, change->path);
     cleanup_fd int old_fd =
         copy_open(sealing->journal_fd, copy_blob_name(change->before.blob).text);
-    change->fingerprint = git_index_fingerprint(new_fd);
-    if (change->fingerprint && change->fingerprint == git_index_fingerprint(old_fd))
+    const struct index_site site = { sealing->host, NULL, change->root, change->path };
+    change->fingerprint = index_fingerprint(site, new_fd);
+    if (change->fingerprint && change->fingerprint == index_fingerprint(site, old_fd))
         change->flags |= CHANGE_SAME_INDEX;
 }
 

@@ -2,6 +2,7 @@
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "changes/git_index.h"
 #include "changes/git_paths.h"
 #include "changes/seal.h"
 #include "workspace/journal_copy.h"
@@ -95,8 +96,10 @@ static void emit(struct staging *staging, struct change *change)
     if (role == GIT_ROLE_INDEX) {
         cleanup_fd int old_fd = tree_open_file(staging->host, change->root, change->path);
         cleanup_fd int new_fd = tree_open_file(staging->upper, change->root, change->path);
-        change->fingerprint = git_index_fingerprint(new_fd);
-        if (change->fingerprint && change->fingerprint == git_index_fingerprint(old_fd))
+        const struct index_site site = { staging->host, staging->upper, change->root,
+                                         change->path };
+        change->fingerprint = index_fingerprint(site, new_fd);
+        if (change->fingerprint && change->fingerprint == index_fingerprint(site, old_fd))
             change->flags |= CHANGE_SAME_INDEX;
     }
     change_pack(change, staging->out);

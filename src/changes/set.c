@@ -12,6 +12,9 @@
 
 static const char magic[] = "riegel changes\n";
 
+/* A stored name starts with "refs/". This is git's own stand-in for a reftable's HEAD. */
+#define STORED_HEAD "refs/heads/.invalid"
+
 enum { ITEM_CHANGE = 1, ITEM_MOVE };
 
 void change_set_free(struct change_set *set)
@@ -81,7 +84,7 @@ void ref_move_pack(const struct ref_move *move, struct buf *out)
 {
     buf_put_u8(out, ITEM_MOVE);
     put_path(out, move->root, move->git_dir);
-    put_path(out, move->root, move->name);
+    put_path(out, move->root, streq(move->name, "HEAD") ? STORED_HEAD : move->name);
     buf_put_string(out, move->old);
     buf_put_string(out, move->new);
     buf_put_u8(out, move->foreign);
@@ -99,6 +102,8 @@ static bool get_move(struct cursor *in, struct ref_move *move)
         !starts_with(move->name, "refs/") || !get_value(in, &move->old) ||
         !get_value(in, &move->new) || !cursor_get_u8(in, &foreign))
         return false;
+    if (streq(move->name, STORED_HEAD))
+        text_copy(move->name, sizeof STORED_HEAD, "HEAD");
     move->foreign = foreign;
     return true;
 }
@@ -161,6 +166,14 @@ const struct change *change_find(const struct change_set *set, enum journal_root
 {
     struct change key = { .root = root, .path = (char *)path };
     return set->count ? bsearch(&key, set->items, set->count, sizeof key, compare_changes) : NULL;
+}
+
+const struct ref_move *ref_move_find(const struct change_set *set, enum journal_root root,
+                                     const char *git_dir, const char *name)
+{
+    struct ref_move key = { .root = root, .git_dir = (char *)git_dir, .name = (char *)name };
+    return set->move_count ? bsearch(&key, set->moves, set->move_count, sizeof key, compare_moves)
+                           : NULL;
 }
 
 size_t change_subtree_end(const struct change_set *set, size_t index)

@@ -33,9 +33,9 @@ struct change {
 struct ref_move {
     enum journal_root root;
     char *git_dir;   /* below the root */
-    char *name;      /* "refs/..." */
+    char *name;      /* "refs/...", or in a reftable also "HEAD" */
     char *old, *new; /* "" for none; the same if the ref was only rewritten */
-    bool foreign;    /* staged: the host moved it while the run lasted */
+    bool foreign;    /* it may have been moved from outside while the run lasted */
 };
 
 struct change_set {
@@ -58,6 +58,8 @@ must_check int change_set_parse(struct change_set *set, struct buf *bytes, struc
 
 const struct change *change_find(const struct change_set *set, enum journal_root root,
                                  const char *path);
+const struct ref_move *ref_move_find(const struct change_set *set, enum journal_root root,
+                                     const char *git_dir, const char *name);
 /* The index of the first change that is not this one or below it. */
 size_t change_subtree_end(const struct change_set *set, size_t index);
 

@@ -132,6 +132,19 @@ static int work_out(struct subject *subject, enum seal_moment moment, struct buf
     return seal_journal(&log, subject->journal_fd, &subject->host, moment, bytes, err);
 }
 
+static int add_table_moves(struct subject *subject, struct error *err)
+{
+    cleanup_buf struct buf moves = BUF_INIT(SIZE_MAX);
+    cleanup_buf struct buf whole = BUF_INIT(SIZE_MAX);
+    seal_tables(subject, &moves);
+    if (!moves.length)
+        return 0;
+    buf_put(&whole, subject->set.bytes.data, subject->set.bytes.length);
+    buf_put(&whole, moves.data, moves.length);
+    change_set_free(&subject->set);
+    return change_set_parse(&subject->set, &whole, err);
+}
+
 /* The journal's format is that of the saved files too, so it counts even once the list is made. */
 static int check_journal_format(const struct subject *subject, struct error *err)
 {
@@ -154,14 +167,17 @@ static int load_set(struct subject *subject, enum seal_moment moment, struct err
                    : change_set_parse(&subject->set, &bytes, err);
     if (errno != ENOENT)
         return error_set(err, errno, "cannot read the list of changes");
-    if (work_out(subject, moment, &bytes, err) < 0)
+    if (work_out(subject, moment, &bytes, err) < 0 ||
+        change_set_parse(&subject->set, &bytes, err) < 0 || add_table_moves(subject, err) < 0)
         return -1;
     /* On a full disk the list is simply worked out again next time, and undo still works. */
     bool keep = moment != SEAL_PEEK && subject->host.fds[JOURNAL_WORKSPACE] >= 0;
-    if (keep && fs_replace(subject->record_fd, "changes", bytes.data, bytes.length, 0600) < 0 &&
+    if (keep &&
+        fs_replace(subject->record_fd, "changes", subject->set.bytes.data,
+                   subject->set.bytes.length, 0600) < 0 &&
         errno != ENOSPC && errno != EDQUOT)
         return error_set(err, errno, "cannot write the list of changes");
-    return change_set_parse(&subject->set, &bytes, err);
+    return 0;
 }
 
 int subject_open(struct subject *subject, const struct places *places, const char *id,
@@ -343,6 +359,29 @@ const struct change *subject_git_change(const struct subject *subject, bool comm
     enum journal_root root;
     const char *path = absolute ? tree_relative(&subject->host, absolute, &root) : NULL;
     return path ? change_find(&subject->set, root, path) : NULL;
+}
+
+const struct ref_move *subject_head_move(const struct subject *subject)
+{
+    const char *git_dir = subject->places.git_dir;
+    enum journal_root root;
+    const char *path = git_dir ? tree_relative(&subject->host, git_dir, &root) : NULL;
+    return path ? ref_move_find(&subject->set, root, path, "HEAD") : NULL;
+}
+
+struct index_site subject_index_site(struct subject *subject, const struct change *change)
+{
+    return (struct index_site){ &subject->host, &subject->upper, change->root, change->path };
+}
+
+void subject_visit_index(struct subject *subject, int fd, git_index_visitor *visit, void *context)
+{
+    const char *git_dir = subject->places.git_dir;
+    cleanup_free char *absolute = git_dir ? path_join(git_dir, "index") : NULL;
+    struct index_site site = { .host = &subject->host, .upper = &subject->upper };
+    site.path = absolute ? tree_relative(&subject->host, absolute, &site.root) : NULL;
+    bool whole = site.path && index_visit(site, fd, visit, context);
+    (void)whole;
 }
 
 bool subject_in_own_git(const struct subject *subject, enum journal_root root, const char *path)

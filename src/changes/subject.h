@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/strv.h"
+#include "changes/git_index.h"
 #include "changes/seal.h"
 #include "record/catalog.h"
 
@@ -52,6 +53,11 @@ must_check int subject_read_after(struct subject *subject, const struct change *
 /* The change to a file in the work tree's own git folder, or in the one that all share. */
 const struct change *subject_git_change(const struct subject *subject, bool common,
                                         const char *name);
+/* The move of the work tree's own HEAD, if that is in a reftable. */
+const struct ref_move *subject_head_move(const struct subject *subject);
+/* Visits the entries of a version of the work tree's own index, or none. */
+void subject_visit_index(struct subject *subject, int fd, git_index_visitor *visit, void *context);
+struct index_site subject_index_site(struct subject *subject, const struct change *change);
 /* Whether a path lies in the workspace's own git folder. */
 bool subject_in_own_git(const struct subject *subject, enum journal_root root, const char *path);
 
@@ -64,3 +70,9 @@ void subject_reload_settled(struct subject *subject);
 bool subject_is_dropped(const struct subject *subject, const char *key);
 must_check int subject_settle(struct subject *subject, const char *key, bool dropped,
                               struct error *err);
+
+/* For the files of this module. The first appends the moves of refs in reftables to a set, which
+ * `subject` holds so far. The second takes the change to a tables.list, and says whether git also
+ * wrote there from outside the run. */
+void seal_tables(struct subject *subject, struct buf *out);
+bool seal_table_was_shared(const struct subject *subject, const struct change *list);

@@ -8,6 +8,7 @@
 #include "changes/apply.h"
 #include "changes/commits.h"
 #include "changes/diff.h"
+#include "changes/ref_reader.h"
 #include "git/config.h"
 #include "record/events.h"
 #include "record/store.h"
@@ -277,15 +278,14 @@ static bool read_head_id(struct subject *subject, struct host_git *git, char id[
     const char *own =
         places->git_dir ? tree_relative(&subject->host, places->git_dir, &own_root) : NULL;
     const char *common = own ? tree_relative(&subject->host, places->git_common_dir, &root) : NULL;
-    cleanup_fd int own_fd = common ? tree_open_folder(&subject->host, own_root, own, false) : -1;
-    cleanup_fd int common_fd = common ? tree_open_folder(&subject->host, root, common, false) : -1;
-    cleanup(refs_cache_free) struct refs_cache cache = { 0 };
+    cleanup_ref_reader struct ref_reader refs = { 0 };
     char head[REFS_VALUE_MAX];
     struct error ignored;
-    if (own_fd < 0 || common_fd < 0 || !refs_read_loose(own_fd, "HEAD", head))
+    if (!common || !ref_reader_get(&refs, &subject->host, own_root, own, "HEAD", head))
         return false;
     text_copy(id, REFS_VALUE_MAX, head);
-    if (starts_with(head, "ref: ") && !refs_read(&cache, common_fd, head + strlen("ref: "), id))
+    if (starts_with(head, "ref: ") &&
+        !ref_reader_get(&refs, &subject->host, root, common, head + strlen("ref: "), id))
         return false;
     return host_git_is_id(id) &&
            host_git_borrow(git, &subject->host, root, common, id, &ignored) == 0;

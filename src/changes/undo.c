@@ -7,6 +7,7 @@
 #include "changes/apply.h"
 #include "changes/git_paths.h"
 #include "changes/guard.h"
+#include "changes/ref_reader.h"
 #include "workspace/journal_copy.h"
 
 struct undo {
@@ -149,7 +150,8 @@ static int move_refs(struct undo *undo, struct error *err)
         for (size_t i = 0; i < set->move_count; i++) {
             const struct ref_move *move = &set->moves[i];
             struct undo_step *step = &undo->plan.moves[i];
-            if (step->action == UNDO_RESTORE && (*move->old ? !deleting : deleting) &&
+            if (step->action == UNDO_RESTORE && !step->by_files &&
+                (*move->old ? !deleting : deleting) &&
                 edit_move_ref(&undo->edit, move, undo->plan.move_from[i], move->old, err) < 0 &&
                 give_up_on(step, err) < 0)
                 return -1;
@@ -215,7 +217,8 @@ static void report_all(struct undo *undo)
     for (size_t i = 0; i < set->move_count; i++) {
         const struct ref_move *move = &set->moves[i];
         const struct undo_step *step = &undo->plan.moves[i];
-        cleanup_free char *detail = *move->old ? xasprintf("back to %.12s", move->old) : NULL;
+        cleanup_free char *old = ref_value_text(move->old);
+        cleanup_free char *detail = *move->old ? xasprintf("back to %s", old) : NULL;
         if (step->action == UNDO_CONFLICT)
             outcome_conflict(undo->outcome, move->name, step->why);
         else if (step->action == UNDO_RESTORE)

@@ -26,7 +26,8 @@ struct undo_step {
     bool quiet;    /* not worth a line */
     bool whole;    /* remove it with all that is in it */
     bool keeps_mode;
-    bool secure; /* its old content must be copied to the journal first */
+    bool by_files; /* a ref that goes back with the files of its reftable */
+    bool secure;   /* its old content must be copied to the journal first */
     const char *why;
 };
 

@@ -3,32 +3,34 @@
 #include "base/text.h"
 #include "changes/git_paths.h"
 #include "changes/host_git.h"
+#include "changes/ref_reader.h"
 #include "changes/undo.h"
-#include "workspace/journal_refs.h"
 
 static bool same_repository(const struct ref_move *a, const struct ref_move *b)
 {
     return a->root == b->root && streq(a->git_dir, b->git_dir);
 }
 
-static void plan_move(struct undo_plan *plan, struct refs_cache *cache, size_t index)
+static void plan_move(struct undo_plan *plan, struct ref_reader *reader, size_t index)
 {
     struct tree *host = &plan->subject->host;
     const struct ref_move *move = &plan->subject->set.moves[index];
     struct undo_step *step = &plan->moves[index];
     cleanup_free char *path = path_join(move->git_dir, move->name);
     cleanup_free char *absolute = tree_absolute(host, move->root, path);
-    cleanup_fd int git_fd = tree_open_folder(host, move->root, move->git_dir, false);
     char now[REFS_VALUE_MAX];
     if (!selection_has(&plan->request->selection, absolute))
         return;
-    bool known = git_fd >= 0 && refs_read(cache, git_fd, move->name, now);
+    bool known = ref_reader_get(reader, host, move->root, move->git_dir, move->name, now);
     if (known && streq(now, move->old))
         step->action = UNDO_ALREADY;
     else if (streq(move->old, move->new))
         step->action = UNDO_SKIP;
-    else if (known && (streq(now, move->new) || plan->request->force))
+    else if (known && ((streq(now, move->new) && !move->foreign) || plan->request->force))
         step->action = UNDO_RESTORE;
+    else if (known && move->foreign)
+        *step = (struct undo_step){ UNDO_CONFLICT,
+                                    .why = "git also wrote this reftable from outside the run" };
     else
         *step = (struct undo_step){ UNDO_CONFLICT,
                                     .why = known ? "moved after the run" : "unreadable" };
@@ -84,11 +86,10 @@ static void plan_moves(struct undo_plan *plan)
     const struct change_set *set = &plan->subject->set;
     bool check = !plan->request->force && set->move_count && !run_removed_objects(set);
     for (size_t first = 0, end = 0; first < set->move_count; first = end) {
-        struct refs_cache cache = { 0 };
+        cleanup_ref_reader struct ref_reader reader = { 0 };
         for (; end < set->move_count && same_repository(&set->moves[first], &set->moves[end]);
              end++)
-            plan_move(plan, &cache, end);
-        refs_cache_free(&cache);
+            plan_move(plan, &reader, end);
         if (check)
             check_objects(plan, first, end);
     }
@@ -157,10 +158,54 @@ static bool holds_strangers(struct subject *subject, const struct change *folder
     return false;
 }
 
+static bool is_in_table(const struct ref_move *move, const struct change *folder)
+{
+    cleanup_free char *git_dir = path_parent(folder->path);
+    return move->root == folder->root && streq(move->git_dir, git_dir);
+}
+
+/* A reftable that nobody else has written goes back as files, reflogs and all. In any other the
+ * refs are moved one by one: its old list could name tables that are gone, or lack other refs. */
+static void plan_table(struct undo_plan *plan, size_t first, size_t end)
+{
+    const struct change_set *set = &plan->subject->set;
+    const struct change *folder = &set->items[first];
+    cleanup_free char *path = path_join(folder->path, path_base(REFTABLE_LIST));
+    const struct change *list = change_find(set, folder->root, path);
+    bool shared = list && list->before.state.mode && list->after.mode &&
+                  seal_table_was_shared(plan->subject, list);
+    bool usable = !shared;
+    bool restores = false;
+    bool has_moves = false;
+    for (size_t i = first; i < end; i++) {
+        enum undo_action action = plan->steps[i].action;
+        usable = usable && action != UNDO_CONFLICT && action != UNDO_SKIP;
+        restores = restores || action == UNDO_RESTORE;
+    }
+    for (size_t i = 0; i < set->move_count; i++) {
+        if (!is_in_table(&set->moves[i], folder))
+            continue;
+        has_moves = true;
+        if (usable && restores)
+            plan->moves[i] = (struct undo_step){ UNDO_RESTORE, .by_files = true };
+    }
+    /* With no ref to name, only the files can say that something was left. */
+    bool stuck = !usable && !has_moves && list && plan->steps[first].action != UNDO_SKIP &&
+                 plan->steps[list - set->items].action != UNDO_ALREADY;
+    for (size_t i = first; i < end; i++) {
+        plan->steps[i].quiet = has_moves || &set->items[i] != list;
+        if (!usable)
+            plan->steps[i].action = UNDO_SKIP;
+    }
+    if (stuck)
+        plan->steps[first] =
+            (struct undo_step){ UNDO_CONFLICT, plan->steps[first].mode,
+                                .why = "git has also worked there outside the run" };
+}
+
 static void plan_unit(struct undo_plan *plan, size_t first, size_t end)
 {
     const struct change *changes = plan->subject->set.items;
-    bool made = !S_ISDIR(changes[first].before.state.mode);
     bool used = false;
     if (plan->steps[first].action == UNDO_SKIP || plan->steps[first].action == UNDO_ALREADY)
         return;
@@ -168,12 +213,12 @@ static void plan_unit(struct undo_plan *plan, size_t first, size_t end)
         struct undo_step *step = &plan->steps[i];
         bool scratch = git_path_of(changes[i].root, changes[i].path).role == GIT_ROLE_SCRATCH;
         used = used || (step->action == UNDO_CONFLICT && !scratch) ||
-               (made && S_ISDIR(step->mode) && holds_strangers(plan->subject, &changes[i]));
+               (S_ISDIR(step->mode) && holds_strangers(plan->subject, &changes[i]));
         step->quiet = i > first;
         if (step->action == UNDO_CONFLICT)
             step->action = UNDO_RESTORE;
     }
-    plan->steps[first].whole = made;
+    plan->steps[first].whole = true;
     if (!used || plan->request->force)
         return;
     for (size_t i = first; i < end; i++)
@@ -196,7 +241,10 @@ void undo_plan_git(struct undo_plan *plan)
         size_t end = i + 1;
         if (is_unit(&set->items[i])) {
             end = change_subtree_end(set, i);
-            plan_unit(plan, i, end);
+            if (S_ISDIR(set->items[i].before.state.mode))
+                plan_table(plan, i, end);
+            else
+                plan_unit(plan, i, end);
         } else {
             plan_file(plan->subject, &moves, &set->items[i], &plan->steps[i]);
         }

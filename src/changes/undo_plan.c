@@ -30,8 +30,9 @@ static bool is_refreshed_index(struct subject *subject, const struct change *cha
         return false;
     cleanup_fd int old_fd = subject_open_before(subject, change);
     cleanup_fd int now_fd = tree_open_file(&subject->host, change->root, change->path);
-    uint64_t fingerprint = git_index_fingerprint(now_fd);
-    return fingerprint && fingerprint == git_index_fingerprint(old_fd);
+    const struct index_site site = subject_index_site(subject, change);
+    uint64_t fingerprint = index_fingerprint(site, now_fd);
+    return fingerprint && fingerprint == index_fingerprint(site, old_fd);
 }
 
 static bool same_time(const struct file_state *a, const struct file_state *b)
@@ -74,7 +75,18 @@ static bool is_as_left(struct subject *subject, const struct change *change,
         return true;
     cleanup_fd int fd =
         change->fingerprint ? tree_open_file(&subject->host, change->root, change->path) : -1;
-    return fd >= 0 && git_index_fingerprint(fd) == change->fingerprint;
+    return index_matches(subject_index_site(subject, change), fd, change->fingerprint);
+}
+
+/* Forcing some files of a reftable back would leave a list that names missing tables. */
+static bool is_in_old_table(const struct subject *subject, const struct change *change)
+{
+    if (git_path_of(change->root, change->path).role != GIT_ROLE_REFTABLE)
+        return false;
+    cleanup_free char *parent = path_parent(change->path);
+    const struct change *folder = change_find(&subject->set, change->root, parent);
+    return streq(path_base(parent), "reftable") && folder && S_ISDIR(folder->before.state.mode) &&
+           S_ISDIR(folder->after.mode);
 }
 
 static void plan_folder(const struct undo_plan *plan, const struct change *change,
@@ -108,7 +120,8 @@ static int plan_change(struct undo_plan *plan, const struct change *change, stru
                                    !same_time(&now, &change->before.state);
     } else if (is_as_before(subject, change, &now)) {
         step->action = UNDO_ALREADY;
-    } else if (is_as_left(subject, change, &now) || plan->request->force) {
+    } else if (is_as_left(subject, change, &now) ||
+               (plan->request->force && !is_in_old_table(subject, change))) {
         step->action = UNDO_RESTORE;
         step->whole = plan->request->force && change->before.state.mode;
     } else if (S_ISDIR(change->before.state.mode) &&

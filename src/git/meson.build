@@ -1,3 +1,3 @@
 sources += files(
-  'config.c', 'gate.c', 'index.c', 'layout.c',
+  'config.c', 'gate.c', 'index.c', 'index_split.c', 'layout.c', 'ref_name.c', 'reftable.c',
 )

@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "base/taint.h"
 #include "base/text.h"
-#include "git/config.h"
+#include "git/layout.h"
 #include "policy/url.h"
 
 #include <ctype.h>
@@ -41,30 +41,33 @@ static char *name_of(const char *text)
     return *path && strlen(path) < LONGEST_NAME ? xasprintf("%s/%s", url.host, path) : NULL;
 }
 
-static bool read_git_file(const struct places *places, const char *name, struct buf *text)
+/* Of several, git fetches from the first. An empty one drops those before it. */
+static const char *origin_url(const struct git_config *config)
 {
-    cleanup_free char *path = path_join(places->git_common_dir, name);
-    return fs_read(AT_FDCWD, path, text) == 0;
+    const char *url = NULL;
+    for (const struct git_setting *at = config->items; at < config->items + config->count; at++)
+        if (streq(at->key, "remote.origin.url") && at->value && (!url || !*at->value))
+            url = *at->value ? at->value : NULL;
+    return url;
 }
 
 void remote_read(const struct places *places, struct remote *remote)
 {
+    static const char prefix[] = "ref: refs/remotes/origin/";
+    const char *git_dir = places->git_common_dir;
+    cleanup_free char *path = git_dir ? path_join(git_dir, "config") : NULL;
     cleanup_buf struct buf text = BUF_INIT(GIT_FILE_MAX);
     cleanup_git_config struct git_config config = { 0 };
-    if (!places->git_common_dir || !read_git_file(places, "config", &text) ||
+    if (!path || fs_read(AT_FDCWD, path, &text) < 0 ||
         !git_config_parse(buf_cursor(&text), &config))
         return;
-    const char *url = git_config_get(&config, "remote.origin.url");
+    const char *url = origin_url(&config);
     remote->name = url ? name_of(url) : NULL;
-    buf_reset(&text);
-    if (!remote->name || !read_git_file(places, "refs/remotes/origin/HEAD", &text))
-        return;
-    struct cursor in = buf_cursor(&text);
-    struct cursor line;
-    char branch[LONGEST_NAME];
-    if (cursor_skip_text(&in, "ref: refs/remotes/origin/") && cursor_get_until(&in, '\n', &line) &&
-        cursor_to_text(line, branch, sizeof branch) && *branch)
-        remote->branch = text_escape(branch);
+    cleanup_free char *head =
+        remote->name ? git_layout_read_ref(git_dir, "refs/remotes/origin/HEAD") : NULL;
+    if (head && starts_with(head, prefix) && head[strlen(prefix)] &&
+        strlen(head) < sizeof prefix + LONGEST_NAME)
+        remote->branch = text_escape(head + strlen(prefix));
 }
 
 /* A cell in a folder above may have made the whole repository. */

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "git/layout.h"
 #include "record/store.h"
 #include "record/sync.h"
 
@@ -274,12 +275,8 @@ static json_t *describe_argv(const struct strv *argv)
 /* The branch, or the commit where HEAD is detached. */
 static json_t *describe_head(const struct places *places)
 {
-    cleanup_free char *path = places->git_dir ? path_join(places->git_dir, "HEAD") : NULL;
-    cleanup_buf struct buf head = BUF_INIT(RECORD_TEXT_MAX);
-    if (!path || fs_read(AT_FDCWD, path, &head) < 0)
-        return json_null();
-    buf_truncate(&head, strcspn(buf_text(&head), "\n"));
-    return store_path(buf_text(&head));
+    cleanup_free char *head = places->git_dir ? git_layout_read_ref(places->git_dir, "HEAD") : NULL;
+    return store_path(head);
 }
 
 /* run.json comes last but for the first event, whose `prev` is that file's hash. */

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "gateway/inspect/hex.h"
+#include "git/ref_name.h"
 
 enum { PACKET_HEAD = 4, PACKET_MAX = 65520, BAND_PIECE = 995, BAND_DATA = 1, BAND_NOTES = 2 };
 
@@ -36,17 +37,6 @@ static bool read_object(struct cursor name, bool *is_zero)
     return true;
 }
 
-/* As git-check-ref-format(1) has it. A server that took more might resolve the name to a ref other
- * than the one that was judged. */
-static bool is_ref_name(const char *ref)
-{
-    for (const char *at = ref; *at; at++)
-        if ((unsigned char)*at <= ' ' || strchr("\x7f~^:?*[\\", *at))
-            return false;
-    return starts_with(ref, "refs/") && !strstr(ref, "..") && !strstr(ref, "//") &&
-           !strstr(ref, "/.") && !strstr(ref, "@{") && !ends_with(ref, "/");
-}
-
 static bool mentions(struct cursor text, const char *word)
 {
     return memmem(text.at, text.left, word, strlen(word)) != NULL;
@@ -60,6 +50,8 @@ static void read_capabilities(struct push *push, struct cursor list)
     push->has_options |= mentions(list, "push-options");
 }
 
+/* A server that took a name which git does not might resolve it to a ref other than the one that
+ * was judged. */
 static bool read_command(struct push *push, struct cursor line)
 {
     struct cursor command = line;
@@ -73,7 +65,7 @@ static bool read_command(struct push *push, struct cursor line)
     if (!cursor_get_until(&command, ' ', &old_name) || !read_object(old_name, &is_zero) ||
         !cursor_get_until(&command, ' ', &new_name) || !read_object(new_name, &is_zero) ||
         old_name.left != new_name.left || !cursor_to_text(command, ref, sizeof ref) ||
-        !is_ref_name(ref))
+        !git_is_ref_name(ref))
         return false;
     *ARRAY_PUSH(push->commands, push->count) =
         (struct push_command){ .ref = xstrdup(ref), .deletes = is_zero };

@@ -151,8 +151,10 @@ int policy_load_project(struct merger *merger, const struct places *places,
         return error_hint(err, "put the file itself there, or name it with --policy");
     }
     project->digest = digest_of(buf_text(&text), text.length);
-    project->state =
-        policy_is_trusted(places, &project->digest) ? PROJECT_TRUSTED : PROJECT_UNTRUSTED;
+    int trusted = policy_is_trusted(places, &project->digest, err);
+    if (trusted < 0)
+        return -1;
+    project->state = trusted ? PROJECT_TRUSTED : PROJECT_UNTRUSTED;
     const struct policy_source source = {
         .layer = LAYER_PROJECT,
         .file = path,

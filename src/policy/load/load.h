@@ -40,6 +40,7 @@ void policy_note_writable(const struct policy *policy, struct places *places);
 returns_memory char *policy_user_file(const struct places *places);
 
 /* Each worktree vouches for one version of the project's file, and that holds for all of them. */
-bool policy_is_trusted(const struct places *places, const struct digest *digest);
+must_check int policy_is_trusted(const struct places *places, const struct digest *digest,
+                                 struct error *err);
 must_check int policy_trust(const struct places *places, const struct digest *digest,
                             struct error *err);
