@@ -96,9 +96,11 @@ static json_t *document_of_flag(const struct given_flag *given, struct error *er
     return json_object();
 }
 
-/* A command may have a flag of its own with the name of an option. */
+/* A command may have a flag of its own with the name of an option. Two mean the same everywhere. */
 static bool is_option(const struct flag *flag)
 {
+    if (streq(flag->name, "policy") || streq(flag->name, "set"))
+        return true;
     for (const struct flag *option = option_flags; option->name; option++)
         if (flag == option)
             return true;
