@@ -72,9 +72,11 @@ returns_memory char *draft_add_token(struct draft *draft, const struct registry 
 /* Takes the login from the URL or from ~/.netrc, and gives the cell a netrc file for it. */
 void draft_add_netrc_login(struct draft *draft, const struct registry *registry);
 
-/* Adds each "key = value" of an INI text to the object, as "section.key" within a section. */
-void settings_parse(const char *text, json_t *settings);
-/* The same for a settings file of the user's. */
-void draft_read_settings(struct draft *draft, const char *path, json_t *settings);
+/* npm's has comments after values; Python's takes "key: value" too, and keys in any case. */
+enum settings_dialect { SETTINGS_PLAIN, SETTINGS_NPM, SETTINGS_PYTHON };
+
+/* Adds each "key = value" of a user's INI file to the object, as "section.key" within a section. */
+void draft_read_settings(struct draft *draft, const char *path, enum settings_dialect dialect,
+                         json_t *settings);
 /* A setting that is not empty, or NULL. */
 const char *settings_get(const json_t *settings, const char *key);

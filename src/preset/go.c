@@ -50,7 +50,7 @@ int fit_go(struct draft *draft, struct error *err)
     cleanup_free char *config = draft_path(draft, "XDG_CONFIG_HOME", ".config");
     cleanup_free char *usual = path_join(config, "go/env");
     const char *own = draft_getenv(draft, "GOENV");
-    draft_read_settings(draft, own && *own == '/' ? own : usual, settings);
+    draft_read_settings(draft, own && *own == '/' ? own : usual, SETTINGS_PLAIN, settings);
 
     const char *proxies = go_setting(draft, settings, "GOPROXY");
     const char *sums = go_setting(draft, settings, "GOSUMDB");

@@ -105,8 +105,8 @@ int fit_npm(struct draft *draft, struct error *err)
     const char *own = npm_getenv(draft, "npm_config_userconfig", "NPM_CONFIG_USERCONFIG");
     cleanup_free char *usual = draft_path(draft, NULL, ".npmrc");
     if (global && *global == '/')
-        draft_read_settings(draft, global, settings);
-    draft_read_settings(draft, own && *own == '/' ? own : usual, settings);
+        draft_read_settings(draft, global, SETTINGS_NPM, settings);
+    draft_read_settings(draft, own && *own == '/' ? own : usual, SETTINGS_NPM, settings);
     strv_add(&draft->read, "/etc/npmrc");
 
     const char *text = npm_getenv(draft, "npm_config_registry", "NPM_CONFIG_REGISTRY");

@@ -49,7 +49,7 @@ static void read_pip_files(struct draft *draft, json_t *settings)
                                   draft_getenv(draft, "PIP_CONFIG_FILE") };
     for (size_t i = 0; i < ARRAY_SIZE(files); i++)
         if (files[i] && *files[i] == '/')
-            draft_read_settings(draft, files[i], settings);
+            draft_read_settings(draft, files[i], SETTINGS_PYTHON, settings);
 }
 
 /* Appends pip's built-in index, and the host from which that serves its files. Where pip exists

@@ -101,7 +101,7 @@ int fit_bedrock(struct draft *draft, struct error *err)
         cleanup_free char *key = profile && !streq(profile, "default")
                                      ? xasprintf("profile %s.region", profile)
                                      : xstrdup("default.region");
-        draft_read_settings(draft, path, settings);
+        draft_read_settings(draft, path, SETTINGS_PYTHON, settings);
         region = settings_get(settings, key);
     }
     region = region ? region : "us-east-1";

@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "preset/draft.h"
 
+#include <ctype.h>
+
 enum { SETTINGS_MAX_BYTES = 1 << 20, ANSWER_MAX_BYTES = 16 << 10, TOOL_TIMEOUT_MS = 20000 };
 
 const char *draft_getenv(const struct draft *draft, const char *name)
@@ -65,15 +67,27 @@ static char *trim(char *text)
     return text + quoted;
 }
 
-void settings_parse(const char *text, json_t *settings)
+/* For npm, '#' and ';' end a value that is not in quotes, unless a backslash comes first. */
+static void cut_comment(char *value)
 {
-    cleanup_strv struct strv lines = { 0 };
-    strv_split(&lines, text, '\n');
+    value += strspn(value, " \t");
+    size_t length = strlen(value);
+    if (length >= 2 && strchr("\"'", *value) && value[length - 1] == *value)
+        return;
+    char *out = value;
+    for (; *value && !strchr("#;", *value); *out++ = *value++)
+        value += *value == '\\' && value[1] && strchr("#;\\", value[1]);
+    *out = '\0';
+}
+
+static void parse(char *text, enum settings_dialect dialect, json_t *settings)
+{
     const char *section = "";
+    const char *separators = dialect == SETTINGS_PYTHON ? "=:" : "=";
     cleanup_free char *key = NULL;
-    for (size_t i = 0; i < lines.count; i++) {
-        bool indented = *lines.items[i] == ' ' || *lines.items[i] == '\t';
-        char *line = trim(lines.items[i]);
+    for (char *raw; (raw = strsep(&text, "\r\n"));) {
+        bool indented = *raw == ' ' || *raw == '\t';
+        char *line = trim(raw);
         const char *before = key ? json_string_value(json_object_get(settings, key)) : NULL;
         if (!*line || *line == '#' || *line == ';')
             continue;
@@ -83,19 +97,25 @@ void settings_parse(const char *text, json_t *settings)
         } else if (*line == '[') {
             line++;
             section = trim(strsep(&line, "]"));
-        } else if (strchr(line, '=')) {
+        } else if (strpbrk(line, separators)) {
+            char *name = trim(strsep(&line, separators));
+            for (char *at = name; dialect == SETTINGS_PYTHON && *at; at++)
+                *at = (char)tolower((unsigned char)*at);
+            if (dialect == SETTINGS_NPM)
+                cut_comment(line);
             free(key);
-            key = xasprintf("%s%s%s", section, *section ? "." : "", trim(strsep(&line, "=")));
+            key = xasprintf("%s%s%s", section, *section ? "." : "", name);
             json_object_set_new(settings, key, json_string(trim(line)));
         }
     }
 }
 
-void draft_read_settings(struct draft *draft, const char *path, json_t *settings)
+void draft_read_settings(struct draft *draft, const char *path, enum settings_dialect dialect,
+                         json_t *settings)
 {
     cleanup_free char *text = draft_read(draft, path);
     if (text)
-        settings_parse(text, settings);
+        parse(text, dialect, settings);
 }
 
 const char *settings_get(const json_t *settings, const char *key)

@@ -215,6 +215,23 @@ TABLE
         "mkdir $planted; echo '{ \"dl\": \"https://other.test/\" }' >$planted/config.json"
     [[ -s $planted/config.json ]]
     same "$(decision --preset cargo net other.test)" ask
-    rm -r "$HOME/.local/state/riegel/granted"
+    riegel policy trust "$HOME/.cargo/registry"
     same "$(decision --preset cargo net other.test)" allow
+}
+
+@test "settings files are read as their own tools read them" {
+    printf '; mine\rregistry = https://api.test/ ; ours\r' >~/.npmrc
+    same "$(npm config get registry) $(decision --preset npm net api.test)" 'https://api.test/ allow'
+    mkdir ~/.pip ~/.aws
+    printf '[global]\r\nIndex-URL: https://other.test/simple\r\n' >~/.pip/pip.conf
+    same "$(decision --preset pypi net other.test)" allow
+    printf '[default]\nRegion = eu-central-1\n' >~/.aws/config
+    has "$(riegel policy show --preset bedrock)" eu-central-1
+}
+
+@test "of several URLs of origin, the first names the repository" {
+    git remote add origin https://github.com/acme/app
+    git remote set-url --add origin https://github.com/acme/mirror
+    push() { decision --preset github-pr net --ref refs/heads/topic "https://github.com/acme/$1"; }
+    same "$(push app) $(push mirror)" 'allow ask'
 }
