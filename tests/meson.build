@@ -13,6 +13,6 @@ fuzz_targets = [
   'escapes', 'event_stream', 'gateway', 'git_gate', 'git_index', 'git_push', 'graphql', 'handover',
   'guest',
   'hook', 'http1', 'journal', 'key_header', 'mcp', 'model_request', 'names', 'packed-refs', 'pem',
-  'policy', 'policy_edit', 'policy_pattern', 'policy_url', 'secret_matcher', 'shell', 'websocket',
+  'policy', 'policy_edit', 'policy_pattern', 'policy_url', 'reftable', 'secret_matcher', 'shell', 'websocket',
   'codex_rules', 'compose', 'decoys',
 ]

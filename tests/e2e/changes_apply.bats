@@ -186,3 +186,70 @@ staged() { cell --mode staged "$@"; }
     run -1 riegel apply files --force
     same "$(ls "$HOME/outside")" old
 }
+
+@test "staged: stashes, a moved tag and another worktree's branch are kept aside" {
+    git tag old && git worktree add -q ../tree
+    echo mine >>README && git stash push -qm mine
+    staged 'for n in 1 2; do echo $n >>README; git stash push -qm agent$n; done
+            git commit -qm work --allow-empty; git tag -f old; git tag new; git update-ref refs/heads/tree HEAD'
+    id=$(field .id)
+    run -0 riegel apply
+    has "$output" 'refs/heads/tree: another work tree has it checked out'
+    same "$(git stash list --format=%s && git log --no-walk=unsorted --format=%s old new)" $'On main: mine\nfirst\nwork'
+    same "$(git -C ../tree log --format=%s && git -C ../tree status --porcelain)" first
+    same "$(git for-each-ref --format='%(subject)' "refs/riegel/$id" | xargs)" 'work On main: agent2 On main: agent1 work'
+    git stash apply -q "refs/riegel/$id/stash"
+    same "$(tail -1 README)" 2
+    git fsck
+    riegel undo "$id"
+    same "$(git for-each-ref refs/riegel)" ''
+}
+
+@test "staged: a detached commit is followed, or kept aside, and a made-up one is a conflict" {
+    staged --name one 'git switch -q --detach; git commit -qm one --allow-empty'
+    staged --name two 'git switch -q --detach; git commit -qm two --allow-empty'
+    staged --name none 'printf "%040d\n" 1 >.git/HEAD'
+    run -1 riegel apply none
+    has "$output" 'HEAD: some of its objects are missing'
+    riegel apply one
+    riegel apply two
+    same "$(git log --no-walk=unsorted --format=%s HEAD "refs/riegel/$(field .id two)/HEAD" | xargs)" 'one two'
+}
+
+@test "staged: diff and apply look at what changed, not at the tree or the history" {
+    mkdir wide && (cd wide && seq 300 | xargs mkdir)
+    old=$(git rev-parse HEAD:README)
+    git rm -q README && git commit -qm second && git commit -qm third --allow-empty
+    rm ".git/objects/${old:0:2}/${old:2}" # reading the whole history would fail on this
+    staged -q 'mkdir src; echo 1 >src/file; git switch -qc topic; git add src; git commit -qm work'
+    for command in diff apply; do
+        strace -f -y -o "$SCRATCH/calls" riegel $command
+        grep -q src/file "$SCRATCH/calls"
+        run -1 grep wide/ "$SCRATCH/calls"
+    done
+    same "$(git log -1 --format=%s)" work
+}
+
+@test "staged: a link far from the changes still protects its target, and so does a later hook" {
+    mkdir -p far/away settings scripts && ln -s ../../settings far/away/.claude
+    staged -q 'echo x | tee settings/a.json scripts/check scripts/plain'
+    ln -s ../../scripts/check .git/hooks/pre-commit
+    has "$(riegel diff --stat)" 'settings/a.json | +1 -0 | protected'
+    riegel apply
+    [[ -e scripts/plain && ! -e scripts/check ]]
+}
+
+@test "held changes are applied and discarded while another run is going on" {
+    echo old | tee .envrc >.gitlab-ci.yml
+    cell -q 'echo new | tee .mcp.json .gitlab-ci.yml .pre-commit-config.yaml; rm .envrc'
+    pause_between true 'cat .mcp.json .gitlab-ci.yml >seen; echo later >.mcp.json; echo later >>.gitlab-ci.yml' --name other
+    riegel discard -- .pre-commit-config.yaml
+    riegel apply
+    same "$(cat .mcp.json .gitlab-ci.yml)" $'new\nnew'
+    resume
+    same "$(cat seen .mcp.json .gitlab-ci.yml | xargs)" 'new new new new'
+    [[ ! -e .envrc && ! -e .pre-commit-config.yaml ]]
+    same "$(field '.held | map(.path)' other)" '[".gitlab-ci.yml",".mcp.json"]'
+    riegel apply
+    same "$(cat .mcp.json .gitlab-ci.yml | xargs)" 'later new later'
+}

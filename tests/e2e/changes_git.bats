@@ -117,3 +117,27 @@ refs() { git for-each-ref && git symbolic-ref HEAD && git stash list && git stat
     git status # control
     [[ -e $SCRATCH/fired ]]
 }
+
+@test "a change that only a split index or an entry's flag holds goes back, after a refresh too" {
+    touch a b c && commit_all
+    git config splitIndex.maxPercentChange 100 && git update-index --split-index
+    before=$(git ls-files -v)
+    for change in 'git rm -q --cached b' 'git update-index --assume-unchanged a' 'git update-index --skip-worktree c'; do
+        cell "$change"
+        [[ $(git ls-files -v) != "$before" ]]
+        touch README && git status >/dev/null
+        riegel undo
+        same "$(git ls-files -v)" "$before"
+    done
+}
+
+@test "a submodule with a sparse checkout and an odd name can be the workspace" {
+    new_repository ../lib
+    git -c protocol.file.allow=always submodule -q add ../lib 'c#;"lib'
+    cd 'c#;"lib'
+    cell 'git commit -qm quoted --allow-empty'
+    git sparse-checkout set src
+    cell 'git commit -qm sparse --allow-empty'
+    riegel undo
+    same "$(git log -1 --format=%s)" quoted
+}

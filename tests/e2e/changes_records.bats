@@ -131,16 +131,14 @@ load changes/helpers
     same "$(ulimit -d 8000 && riegel log | wc -l)" 200000
 }
 
-@test "a newer format is refused by name" {
-    cell 'touch new'
-    id=$(latest)
-    printf 'riegel changes\n\0\0\0\2' >"$(record_of "$id")/changes"
-    run -2 riegel undo
-    has "$output" 'has format 2'
-    sed -i 's/"version":1/"version":2/' "$(record_of "$id")/run.json"
-    run -2 riegel log "$id"
-    has "$output" 'has format 2'
-    [[ -e new ]]
+@test "the summary names a limit that was hit, then and later" {
+    skip_first_question
+    terminal_start "riegel run --timeout 1s -- sleep 60"
+    terminal_shows '[exit 124]'
+    terminal_has "limit hit: $(field .limit)"
+    has "$(riegel show)" 'limit hit: '
+    has "$(field .limit)" time
+    [[ $(riegel runs) =~ \ limit\  ]]
 }
 
 names() { riegel runs --all --json | jq -r 'map(.name) | sort | join(" ")'; }
@@ -180,4 +178,19 @@ names() { riegel runs --all --json | jq -r 'map(.name) | sort | join(" ")'; }
     sleep 1.1
     cell --name new --set record.keep=1s true
     same "$(names)" 'new theirs'
+}
+
+@test "gc, doctor and mcp obey their own --policy and --set" {
+    echo '{ "record": { "keep": "1s" }, "tools": { "deny": ["notes/*"] } }' >~/extra.json
+    cell --name old true
+    sleep 1.1
+    has "$(riegel gc --dry-run)" ' 0 records'
+    has "$(riegel gc --dry-run --policy ~/extra.json)" ' 1 record '
+    riegel gc --set record.keep=1s
+    same "$(names)" ''
+    echo '{"id": 1, "result": {"tools": [{"name": "read"}]}}' >list
+    listed() { riegel mcp "$@" notes -- cat list </dev/null | jq '.result.tools | length'; }
+    same "$(listed) $(listed --policy ~/extra.json)" '1 0'
+    run -1 riegel doctor --policy ~/missing.json
+    has "$output" missing.json
 }

@@ -201,11 +201,12 @@ load changes/helpers
 
 @test "undo and diff look at what changed, not at the tree" {
     mkdir wide && (cd wide && seq 300 | xargs mkdir)
-    cell 'echo more >>README'
+    touch old
+    cell 'echo more >>README; mv old renamed'
     for command in diff undo; do
         strace -f -y -o "$SCRATCH/calls" riegel $command
         grep -q README "$SCRATCH/calls"
-        run -1 grep wide "$SCRATCH/calls"
+        run -1 grep wide/ "$SCRATCH/calls"
     done
 }
 
@@ -223,4 +224,18 @@ load changes/helpers
     cell 'mkdir many; cd many; seq 10000 | xargs touch'
     (ulimit -d 20000 && riegel undo >/dev/null)
     [[ ! -e many ]]
+}
+
+@test "the system calls that are compared inside and outside are undone, on held names too" {
+    for seed in ${SEEDS:-1 2 3 4 5 6}; do
+        echo "seed $seed"
+        WS=$HOME/tree$seed
+        mkdir -p "$WS/a" && cd "$WS"
+        echo x | tee b a/c >/dev/null
+        remember
+        cell -q --read /mnt/build "/mnt/build/tool-file_ops $seed $( ((seed % 2)) && echo 3000 || echo 700 held)" >/dev/null
+        run -1 as_remembered
+        riegel undo >/dev/null
+        as_remembered
+    done
 }

@@ -40,3 +40,15 @@ END
         done
     done
 }
+
+@test "so does a split index, with entries replaced, removed and added" {
+    local format
+    for format in sha1 sha256; do
+        git init -q --object-format="$format" "$SCRATCH/$format"
+        cd "$SCRATCH/$format"
+        git config splitIndex.maxPercentChange 100
+        touch file{100..499} && git add . && git update-index --split-index
+        git rm -qf file1* file2* file377 && echo x | tee file30? file499 added file3000 >/dev/null && git add .
+        cmp <(git ls-files -z) <(tool-git_read index "$PWD/.git")
+    done
+}

@@ -14,5 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t total = 0;
     if (!git_index_read(cursor_of(data, size), 20, visit, &total))
         total += git_index_read(cursor_of(data, size), 32, visit, &total);
+    struct cursor index = cursor_of(data, size);
+    total += git_index_read_split(index, index, 20, visit, &total);
     return 0;
 }
