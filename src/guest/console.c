@@ -61,7 +61,8 @@ static void *run_pump(void *pointer)
         got = read(pump->from_fd, bytes, sizeof bytes);
     while (got > 0 ? write_all(pump->to_fd, cursor_of(bytes, (size_t)got))
                    : got < 0 && should_retry(pump->from_fd, POLLIN));
-    shutdown(pump->is_output ? pump->from_fd : pump->to_fd, pump->is_output ? SHUT_RD : SHUT_WR);
+    /* A writer that waits at a full socket wakes only when both directions are shut. */
+    shutdown(pump->is_output ? pump->from_fd : pump->to_fd, pump->is_output ? SHUT_RDWR : SHUT_WR);
     let_go(pump->is_output ? pump->to_fd : pump->from_fd);
     if (pump->is_output)
         (void)!write(console.finished[1], "", 1);

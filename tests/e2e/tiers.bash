@@ -91,7 +91,10 @@ tier_keeps_status_and_signals() {
 tier_carries_pipes() {
     head -c 3000000 /dev/urandom >"$SCRATCH/random"
     same "$(in_tier cat <"$SCRATCH/random" | cksum)" "$(cksum <"$SCRATCH/random")"
-    same "$(in_tier yes </dev/null | head -1)" y
+    # The reader goes away when every buffer on the way is full.
+    run -0 bash -c '"$@" yes </dev/null | { head -1; sleep 2; }; echo "${PIPESTATUS[0]}"' - \
+        timeout -k 2 "$TIER_SECONDS" riegel run -q "${TIER[@]}" --
+    same "$output" $'y\n141'
 }
 
 tier_has_a_terminal() {
