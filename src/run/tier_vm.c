@@ -65,6 +65,8 @@ static int begin(struct run *run, struct error *err)
     if (!program || size_guest(&vm->settings, run->policy, err) < 0 ||
         vm_boot_files_get(&vm->files, &run->places, &vm->kernel, program, err) < 0)
         return -1;
+    memcpy(vm->settings.pins, vm->files.digests, sizeof vm->settings.pins);
+    vm->settings.remedy = take_ptr(&vm->files.remedy);
     if (!vm->settings.accelerated && !run->quiet)
         say("warning: %s; the guest is emulated, which is slow and a weaker wall", why_not.message);
     return 0;

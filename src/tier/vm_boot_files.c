@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "base/taint.h"
 #include "base/text.h"
-#include "tier/vm_settings.h"
 
 #include <stdio.h>
 #include <sys/file.h>
@@ -23,6 +22,8 @@ void vm_boot_files_free(struct vm_boot_files *files)
 {
     for (size_t i = 0; i < VM_BOOT_FILES; i++)
         free(take_ptr(&files->paths[i]));
+    free(take_ptr(&files->folder));
+    free(take_ptr(&files->remedy));
 }
 
 /* An upgrade of a package, or of riegel, changes a source's time or size. */
@@ -110,11 +111,10 @@ static int write_file(int folder_fd, const char *name, const struct buf *content
     return fd < 0 || fs_write_fd(fd, buf_text(content), content->length) < 0 ? -1 : fsync(fd);
 }
 
-static struct digest put_pin(struct buf *pins, size_t file, const struct buf *content)
+static void put_pin(struct buf *pins, size_t file, const struct buf *content)
 {
     struct digest digest = digest_of(buf_text(content), content->length);
     buf_printf(pins, "%s  %s\n", digest.hex, file_names[file]);
-    return digest;
 }
 
 static int make_files(int store_fd, const char *name, const struct vm_kernel *kernel,
@@ -165,22 +165,24 @@ static int ensure_files(const char *store, const char *name, const struct vm_ker
     return make_files(store_fd, name, kernel, program, err);
 }
 
-static int check_files(struct vm_boot_files *files, const char *folder, struct error *err)
+static int read_pins(struct vm_boot_files *files, struct error *err)
 {
-    cleanup_buf struct buf found = BUF_INIT(TEXT_MAX_BYTES);
-    for (size_t i = 0; i < VM_BOOT_FILES; i++) {
-        cleanup_buf struct buf content = BUF_INIT(FILE_MAX_BYTES);
-        files->paths[i] = path_join(folder, file_names[i]);
-        if (fs_read(AT_FDCWD, files->paths[i], &content) < 0)
-            return error_set(err, errno, "cannot read '%s'", files->paths[i]);
-        files->digests[i] = put_pin(&found, i, &content);
-    }
     cleanup_buf struct buf pins = BUF_INIT(TEXT_MAX_BYTES);
-    cleanup_free char *path = path_join(folder, PINS);
+    cleanup_free char *path = path_join(files->folder, PINS);
     if (fs_read(AT_FDCWD, path, &pins) < 0)
         return error_set(err, errno, "cannot read '%s'", path);
-    if (!cursor_equals(buf_cursor(&pins), buf_text(&found)))
-        return error_set(err, 0, "the guest's kernel or initramfs no longer matches '%s'", path);
+    struct cursor in = buf_cursor(&pins);
+    for (size_t i = 0; i < VM_BOOT_FILES; i++) {
+        struct digest *digest = &files->digests[i];
+        struct cursor hex;
+        if (!cursor_get_part(&in, sizeof digest->hex - 1, &hex) ||
+            !cursor_to_text(hex, digest->hex, sizeof digest->hex) || !cursor_skip_text(&in, "  ") ||
+            !cursor_skip_text(&in, file_names[i]) || !cursor_skip_text(&in, "\n"))
+            return error_set(err, 0, "'%s' is malformed", path);
+        files->paths[i] = path_join(files->folder, file_names[i]);
+        if (access(files->paths[i], R_OK) < 0)
+            return error_set(err, errno, "cannot read '%s'", files->paths[i]);
+    }
     return 0;
 }
 
@@ -192,9 +194,8 @@ int vm_boot_files_get(struct vm_boot_files *files, const struct places *places,
     if (name_for(places, kernel, program, &name, err) < 0 ||
         ensure_files(store, name.hex, kernel, program, err) < 0)
         return -1;
-    cleanup_free char *folder = path_join(store, name.hex);
-    if (check_files(files, folder, err) == 0)
-        return 0;
-    cleanup_free char *word = text_shell_word(folder);
-    return error_hint(err, "find out what changed it; to make it afresh: rm -rf %s", word);
+    files->folder = path_join(store, name.hex);
+    cleanup_free char *word = text_shell_word(files->folder);
+    files->remedy = xasprintf("find out what changed it; to make it afresh: rm -rf %s", word);
+    return read_pins(files, err) < 0 ? error_hint(err, "%s", files->remedy) : 0;
 }

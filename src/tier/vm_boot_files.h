@@ -1,14 +1,14 @@
-/* The kernel and initramfs of a microVM: put together once, pinned by hash, checked at each boot.
- */
+/* The kernel and initramfs of a microVM: put together once, and pinned by hash. */
 #pragma once
 
 #include "base/digest.h"
 #include "base/places.h"
 #include "tier/vm_kernel.h"
-
-enum vm_boot_file { VM_FILE_KERNEL, VM_FILE_INITRAMFS, VM_BOOT_FILES };
+#include "tier/vm_settings.h"
 
 struct vm_boot_files {
+    char *folder;
+    char *remedy; /* for a file that differs from its pin */
     char *paths[VM_BOOT_FILES];
     struct digest digests[VM_BOOT_FILES];
 };
@@ -17,7 +17,7 @@ struct vm_boot_files {
 
 void vm_boot_files_free(struct vm_boot_files *files);
 /* Makes the files in the state folder unless they exist for this very kernel and this `program`,
- * which becomes /init. Fails if they differ from their pins. Zero *files first. */
+ * which becomes /init. The digests are the pins, which riegel-vm checks. Zero *files first. */
 must_check int vm_boot_files_get(struct vm_boot_files *files, const struct places *places,
                                  const struct vm_kernel *kernel, const char *program,
                                  struct error *err);

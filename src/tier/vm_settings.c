@@ -8,6 +8,7 @@ void vm_settings_free(struct vm_settings *settings)
     free(take_ptr(&settings->qemu));
     free(take_ptr(&settings->virtiofsd));
     free(take_ptr(&settings->host_name));
+    free(take_ptr(&settings->remedy));
     strv_free(&settings->own_folders);
     strv_free(&settings->shared);
     strv_free(&settings->read_only);
@@ -16,6 +17,9 @@ void vm_settings_free(struct vm_settings *settings)
 
 void vm_settings_pack(const struct vm_settings *settings, struct buf *out)
 {
+    for (size_t i = 0; i < VM_BOOT_FILES; i++)
+        buf_put_string(out, settings->pins[i].hex);
+    buf_put_string(out, settings->remedy);
     buf_put_string(out, settings->qemu);
     buf_put_string(out, settings->virtiofsd);
     buf_put_string(out, settings->host_name);
@@ -42,7 +46,10 @@ static bool get_flag(struct cursor *in, bool *flag)
 
 static bool unpack(struct vm_settings *settings, struct cursor in)
 {
-    return cursor_dup_string(&in, &settings->qemu) &&
+    for (size_t i = 0; i < VM_BOOT_FILES; i++)
+        if (!cursor_get_string(&in, settings->pins[i].hex, sizeof settings->pins[i].hex))
+            return false;
+    return cursor_dup_string(&in, &settings->remedy) && cursor_dup_string(&in, &settings->qemu) &&
            cursor_dup_string(&in, &settings->virtiofsd) &&
            cursor_dup_string(&in, &settings->host_name) && get_flag(&in, &settings->accelerated) &&
            get_flag(&in, &settings->gated) && get_flag(&in, &settings->more_groups) &&

@@ -1,6 +1,7 @@
 /* What the supervisor tells riegel-vm and the guest's boot code, in a file that both can read. */
 #pragma once
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/inside.h"
 #include "base/strv.h"
@@ -21,10 +22,13 @@
 /* In the initramfs: the modules to load, in the order of their names. */
 #define VM_MODULES "modules"
 
+enum vm_boot_file { VM_FILE_KERNEL, VM_FILE_INITRAMFS, VM_BOOT_FILES };
 enum { VM_SETTINGS_MAX_BYTES = 1 << 20 };
 
 struct vm_settings {
     char *qemu, *virtiofsd, *host_name;
+    struct digest pins[VM_BOOT_FILES];
+    char *remedy; /* for a file that differs from its pin */
     bool accelerated;
     bool gated;       /* the guest runs the command gate */
     bool more_groups; /* the user has groups, which the cell shows as "nogroup" */

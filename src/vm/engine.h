@@ -29,6 +29,9 @@ must_check pid_t confined_start(const struct confined *program, const struct vm_
 must_check int confined_restrict(const struct vm_settings *settings, unsigned grants,
                                  const char *const *files, struct error *err);
 
+/* pins.c: fails unless the kernel and the initramfs have their pinned hashes. */
+must_check int pins_check_boot_files(const struct vm_settings *settings, struct error *err);
+
 /* share.c: starts the server for share->tag, and sets share->socket_fd. */
 must_check pid_t share_start(struct share *share, const struct vm_settings *settings,
                              struct error *err);

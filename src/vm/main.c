@@ -11,6 +11,8 @@ static int run_machine(struct error *err)
     cleanup_vm_settings struct vm_settings settings = { 0 };
     if (vm_settings_read(&settings, VM_SETTINGS, err) < 0)
         return error_hint(err, "riegel-vm is a part of riegel, and cannot run by itself");
+    if (pins_check_boot_files(&settings, err) < 0)
+        return -1;
     struct share shares[MAX_SHARES] = { { .tag = VM_SHARE_CACHED }, { .tag = VM_SHARE_EXACT } };
     size_t count = settings.exact_folders.count ? 2 : 1;
     for (size_t i = 0; i < count; i++)

@@ -1,1 +1,1 @@
-sources += files('confined.c', 'qemu.c', 'share.c')
+sources += files('confined.c', 'pins.c', 'qemu.c', 'share.c')

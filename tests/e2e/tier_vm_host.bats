@@ -49,7 +49,7 @@ is_refused() {
         chmod u+w "${folder[0]}/$file"
         printf X | dd of="${folder[0]}/$file" bs=1 seek=3 conv=notrunc status=none
         is_refused
-        has "$output" 'no longer matches'
+        has "$output" "$file differs from its pinned hash"
         lacks "$output" booting
         rm -rf "${folder[0]}"
         is_refused
