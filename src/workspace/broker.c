@@ -47,12 +47,20 @@ static void settle(void *context)
         attempt(&call, settle_gated);
 }
 
+static void finish(void *context)
+{
+    struct broker *broker = context;
+    settle(broker);
+    authors_save(&broker->authors, broker->journal_fd);
+}
+
 /* The kernel makes no file for a process that has no descriptor left. One that stayed here would
  * fail the next attempt with O_EXCL, or pass for a lock. */
 static void hand_over(struct call *call)
 {
     int given = trap_give_fd(call->trap, call->result_fd, call->close_on_exec);
     int cause = errno;
+    authors_note_given(&call->broker->authors, call->trap->tid, given);
     /* A copy that lingered here would keep locks held, and make exec fail with ETXTBSY. */
     close_fd(&call->result_fd);
     if (given < 0 && cause == EMFILE && call->made)
@@ -69,6 +77,7 @@ static bool try_call(void *context, const struct trap *trap)
     struct call call = { .broker = context, .trap = trap, .result_fd = -1 };
     int result = host_greet(call.broker) < 0 ? -EIO : CALL_AGAIN;
     settle(context);
+    call.broker->caller = trap->tid;
     for (int attempts = 0; result == CALL_AGAIN && attempts < MAX_ATTEMPTS; attempts++)
         result = attempt(&call, calls_perform);
 
@@ -146,6 +155,6 @@ int broker_start(const struct service_start *start, struct error *err)
     for (int number = 0; number < CALLS_MAX_NUMBER; number++)
         if (calls_knows(number))
             trap_on(start->loop, number, on_call, &broker);
-    trap_at_end(start->loop, settle, &broker);
+    trap_at_end(start->loop, finish, &broker);
     return 0;
 }

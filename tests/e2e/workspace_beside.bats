@@ -73,8 +73,19 @@ every_harm_is_rescued() {
 }
 
 @test "an edit is noticed among more files than are watched" {
-    beside 'for n in $(seq 1500); do echo 1 >f$n; done' 'sleep 1.1; echo mine | tee f{1,700,1500} >/dev/null' 'rm f*'
-    same "$(rescued | sort | xargs)" "f1 mine f1500 mine f700 mine"
+    # The first come in a series; the second come from many processes.
+    beside 'for n in $(seq 1500); do echo 1 >f$n; done; for n in $(seq 700); do echo 1 >g$n; (echo 1 >h$n); done' \
+        'sleep 1.1; echo mine | tee f{1,700,1500} g1 h700 >/dev/null' 'rm f* g* h*'
+    same "$(rescued | sort | xargs)" "f1 mine f1500 mine f700 mine g1 mine h700 mine"
+}
+
+@test "an edit in place that the run leaves alone is a conflict for undo" {
+    echo old | tee changed early >/dev/null
+    beside 'echo 1 | tee changed made control >/dev/null' 'echo mine | tee -a changed made early >/dev/null' 'mv early moved'
+    run -1 riegel undo
+    has "$output" 'changed: also changed from outside the run'
+    same "$(cat changed made early | xargs)" '1 mine 1 mine old mine'
+    [[ ! -e control && ! -e moved ]]
 }
 
 @test "the run's own slow, shared and indirect writes are not taken for edits" {

@@ -1,16 +1,18 @@
 /* Tells the run's writes to a file from everybody else's. */
 #include "workspace/broker/authors.h"
 
+#include "base/alloc.h"
 #include "base/fs.h"
+#include "workspace/journal_ends.h"
 
 #include <sys/inotify.h>
 #include <sys/param.h>
 
 enum {
     ROUGH_NS = 1000000000,
-    /* A watch costs a tenth of what a new file does, so a flood of files gets few. */
-    WATCH_EVERY_NS = 4000000,
-    WATCHES_AT_ONCE = 500,
+    /* A watch costs a tenth of what a new file does, so a long series goes without. */
+    SERIES_LENGTH = 100,
+    SERIES_PAUSE_NS = 100000000,
 };
 
 void authors_start(struct authors *authors)
@@ -31,7 +33,7 @@ static struct authorship *find_or_add(struct authors *authors, const struct file
     struct map_entry *entry = map_insert(&authors->files, &key, sizeof key);
     if (!entry->value) {
         struct authorship *file = entry->value = xmalloc(sizeof *file);
-        *file = (struct authorship){ .own_until_ns = authors->began_ns };
+        *file = (struct authorship){ .own_until_ns = authors->began_ns, .only_rough = true };
     }
     return entry->value;
 }
@@ -123,12 +125,15 @@ struct authorship *authors_find_foreign(struct authors *authors, const struct jo
     if (!file->foreign && !file->writers)
         file->foreign = changed_after(state, file->own_until_ns, by_mtime || file->by_mtime) ||
                         (file->watch && is_open_for_writing(place));
+    file->journaled = file->foreign && (file->only_rough || file->journaled);
     return file->foreign ? file : NULL;
 }
 
 void authors_note(struct authors *authors, const struct file_state *state)
 {
-    extend(find_or_add(authors, state), state->changed_ns);
+    struct authorship *file = find_or_add(authors, state);
+    file->only_rough = false;
+    extend(file, state->changed_ns);
 }
 
 void authors_note_roughly(struct authors *authors, const struct file_state *state)
@@ -136,13 +141,8 @@ void authors_note_roughly(struct authors *authors, const struct file_state *stat
     extend(find_or_add(authors, state), file_clock_ns(CLOCK_REALTIME_COARSE) + ROUGH_NS);
 }
 
-static bool may_watch(struct authors *authors)
+static bool make_room(struct authors *authors)
 {
-    int64_t now_ns = file_clock_ns(CLOCK_MONOTONIC_COARSE);
-    int64_t spent_ns = MAX(authors->budget_ns, now_ns - (int64_t)WATCHES_AT_ONCE * WATCH_EVERY_NS);
-    if (spent_ns > now_ns)
-        return false;
-    authors->budget_ns = spent_ns + WATCH_EVERY_NS;
     if (authors->notify_fd < 0)
         authors->notify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (authors->watched_count == AUTHORS_MAX_WATCHES) {
@@ -158,31 +158,84 @@ static bool may_watch(struct authors *authors)
     return authors->notify_fd >= 0 && authors->watched_count < AUTHORS_MAX_WATCHES;
 }
 
-void authors_note_writer(struct authors *authors, const struct file_state *state, int fd)
+static bool series_goes_on(const struct authors *authors, pid_t tid, int64_t now_ns)
+{
+    return tid == authors->series.tid && now_ns - authors->series.time_ns < SERIES_PAUSE_NS;
+}
+
+static bool watch(struct authors *authors, struct authorship *file, int fd)
+{
+    int added = make_room(authors) ? inotify_add_watch(authors->notify_fd, fs_fd_link(fd).path,
+                                                       IN_OPEN | IN_CLOSE | IN_MASK_CREATE)
+                                   : -1;
+    if (added < 0)
+        return false;
+    file->watch = added;
+    authors->watched[authors->watched_count++] = file;
+    return true;
+}
+
+void authors_note_writer(struct authors *authors, const struct file_state *state, pid_t tid, int fd)
 {
     struct authorship *file = find_or_add(authors, state);
+    file->only_rough = false;
     extend(file, state->changed_ns);
     if (file->watch)
         read_events(authors); /* up to the broker's own open */
-    if (!file->watch) {
-        int watch = may_watch(authors) ? inotify_add_watch(authors->notify_fd, fs_fd_link(fd).path,
-                                                           IN_OPEN | IN_CLOSE | IN_MASK_CREATE)
-                                       : -1;
-        if (watch < 0) {
-            extend(file, file_clock_ns(CLOCK_REALTIME_COARSE) + ROUGH_NS);
-            return;
-        }
-        file->watch = watch;
-        authors->watched[authors->watched_count++] = file;
+    int64_t now_ns = file_clock_ns(CLOCK_REALTIME);
+    bool in_series =
+        authors->series.length == SERIES_LENGTH && series_goes_on(authors, tid, now_ns);
+    if (!file->watch && (in_series || !watch(authors, file, fd))) {
+        authors->series.next = in_series && file->own_until_ns <= now_ns ? file : NULL;
+        extend(file, now_ns + ROUGH_NS);
+        return;
     }
     file->stranger = false;
     file->overlapped = file->writers++ > 0;
+}
+
+void authors_note_given(struct authors *authors, pid_t tid, int number)
+{
+    int64_t now_ns = file_clock_ns(CLOCK_REALTIME);
+    struct authorship *closed = authors->series.given;
+    if (!series_goes_on(authors, tid, now_ns) || number != authors->series.number)
+        authors->series.length = 0;
+    else if (authors->series.length < SERIES_LENGTH)
+        authors->series.length++;
+    /* A later time than it was given then comes from another descriptor. */
+    else if (closed && closed->own_until_ns <= authors->series.time_ns + ROUGH_NS)
+        closed->own_until_ns = now_ns;
+    authors->series.given = take_ptr(&authors->series.next);
+    authors->series.tid = tid;
+    authors->series.number = number;
+    authors->series.time_ns = now_ns;
 }
 
 void authors_forget(struct authors *authors, const struct file_state *state)
 {
     struct file_key key = file_key_of(state);
     cleanup_free struct authorship *file = map_erase(&authors->files, &key, sizeof key);
+    if (file && (file == authors->series.given || file == authors->series.next))
+        authors->series.given = authors->series.next = NULL;
     if (file && file->watch)
         unwatch(authors, index_of(authors, file->watch));
+}
+
+void authors_save(struct authors *authors, int journal_fd)
+{
+    cleanup(journal_ends_free) struct journal_ends ends = { 0 };
+    if (authors->watched_count)
+        read_events(authors);
+    MAP_FOREACH (entry, &authors->files) {
+        const struct authorship *file = entry->value;
+        struct file_key key;
+        memcpy(&key, entry->key, sizeof key);
+        bool edited = file->foreign && !file->journaled;
+        if (!file->only_rough && (edited || !file->writers))
+            *ARRAY_PUSH(ends.items, ends.count) =
+                (struct journal_end){ key.id, edited ? INT64_MIN : file->own_until_ns };
+    }
+    /* Without the file, an undo still saves whatever it overwrites. */
+    if (ends.count && journal_ends_save(&ends, journal_fd) < 0)
+        return;
 }

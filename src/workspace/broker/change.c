@@ -86,7 +86,7 @@ int change_begin(struct broker *broker, const struct place *place, enum change_k
         if (file->copies < MAX_COPIES)
             file->copies++;
     }
-    file->foreign = false;
+    file->foreign = file->journaled = false;
     authors_note(&broker->authors, &change->state);
     return look(broker, change);
 }
@@ -99,7 +99,7 @@ void change_made(struct broker *broker, const struct place *place, const struct 
     if (!is_for_editing(place))
         authors_note_roughly(&broker->authors, state);
     else if (writer_fd >= 0)
-        authors_note_writer(&broker->authors, state, writer_fd);
+        authors_note_writer(&broker->authors, state, broker->caller, writer_fd);
     else
         authors_note(&broker->authors, state);
 }

@@ -52,6 +52,7 @@ struct broker {
     struct journal *journal;
     int journal_fd; /* borrowed from it */
     struct authors authors;
+    pid_t caller; /* the thread that is being served */
     uint64_t rescued;
     uint64_t steps; /* counts what takes time or changes names: an earlier look is then stale */
     mode_t mask;    /* this process's umask: that of the latest caller who made something */
