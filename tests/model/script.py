@@ -10,6 +10,14 @@ from collections import namedtuple
 
 FINAL_WORDS = "The script is finished."
 SHELLS = ("Bash", "bash", "exec_command", "exec")
+# Codex hands a command back after 30 seconds at most, which an emulated guest can need.
+RUN_TO_THE_END = """// @exec: {"yield_time_ms": 900000}
+let result = await tools.exec_command(%s);
+while (result.session_id) {
+  const more = await tools.write_stdin({session_id: result.session_id, yield_time_ms: 30000});
+  result = {...more, output: result.output + more.output};
+}
+text(result);"""
 
 # Either `text`, or a call of `tool`. Arguments that are a string go to a free-form tool.
 Turn = namedtuple("Turn", "text tool arguments", defaults=(None, None, None))
@@ -50,7 +58,7 @@ def script_call(function, argument):
 def shell_turn(command, tools):
     waiting = {"cmd": command, "yield_time_ms": 30000}
     if "exec" in tools:
-        return script_call("exec_command", waiting)
+        return Turn(tool="exec", arguments=RUN_TO_THE_END % json.dumps(waiting))
     if "exec_command" in tools:
         return Turn(tool="exec_command", arguments=waiting)
     name = "Bash" if "Bash" in tools else "bash"
