@@ -66,7 +66,7 @@ endforeach
 sources = []
 foreach folder : [
   'agent', 'approver', 'base', 'cell', 'changes', 'cli', 'credential', 'gateway', 'git', 'guest',
-  'init', 'mcp', 'policy', 'preset', 'record', 'report', 'run', 'steer', 'tier', 'trap', 'vendor',
+  'init', 'mcp', 'pod', 'policy', 'preset', 'record', 'report', 'run', 'steer', 'tier', 'trap', 'vendor',
   'verify', 'vm', 'workspace',
 ]
   subdir('src' / folder)
@@ -131,6 +131,7 @@ if not get_option('fuzz')
   foreach name, folder : {
     'riegel-entry': 'entry',
     'riegel-guest': 'guest',
+    'riegel-pod': 'pod',
     'riegel-static': 'cli',
     'riegel-cell-static': 'init',
     'riegel-probe-static': 'verify/prober',

@@ -60,5 +60,6 @@ enum wire_port {
 
 /* What the relay inherits. The first is a channel on which the supervisor sends WIRE_PORTS. */
 enum { RELAY_FD_PORTS = 3, RELAY_FD_STREAM, RELAY_FD_LOG, RELAY_FD_COUNT };
-/* Where an engine that the relay starts finds its end of the stream. */
-enum { ENGINE_FD_STREAM = 3 };
+/* Where an engine that the relay starts finds its end of the stream, and its way to a remote guest.
+ */
+enum { ENGINE_FD_STREAM = 3, ENGINE_FD_REMOTE };

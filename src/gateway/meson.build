@@ -9,5 +9,5 @@ sources += files(
   'inspect/wire.c', 'intake.c', 'judgement.c', 'keystore.c', 'later.c', 'link.c', 'listener.c',
   'lookup.c', 'mailbox.c', 'names.c', 'pem.c', 'pool.c', 'post.c', 'proxy.c', 'publish.c', 'race.c',
   'request.c', 'roots.c', 'sandbox.c', 'supervisor.c', 'tally.c', 'tls.c', 'tunnel.c',
-  'websocket.c',
+  'websocket.c', 'caller.c', 'resolver.c',
 )

@@ -20,6 +20,7 @@ enum { MAX_DELAYS = 1000, DELAY_US = 1000 };
 static struct {
     struct event_base *events;
     struct mux *mux;
+    struct mux *network; /* in a Pod, which has its own way to the gateway; else NULL */
     struct inlet *inlet;
     struct child child;
     struct buf start;
@@ -51,6 +52,17 @@ static int on_opened(void *context, uint32_t id, enum wire_stream kind, struct c
     return 0;
 }
 
+static void add_own_variables(struct strv *env)
+{
+    for (char **own = environ; *own; own++) {
+        size_t i = 0;
+        while (i < env->count && strncmp(env->items[i], *own, strcspn(*own, "=") + 1) != 0)
+            i++;
+        if (i == env->count)
+            strv_add(env, *own);
+    }
+}
+
 static int start_command(struct error *err)
 {
     cleanup(guest_start_free) struct guest_start start = { 0 };
@@ -59,6 +71,8 @@ static int start_command(struct error *err)
     buf_free(&guest.start);
     if (guest.failed)
         return 0;
+    if (guest.network)
+        add_own_variables(&start.env);
     if (guest.gated)
         guest.child.gate_fd = gatekeeper_start(guest.mux, &guest.reports_fd, err);
     if ((guest.gated && guest.child.gate_fd < 0) || child_start(&guest.child, &start, err) < 0)
@@ -115,6 +129,12 @@ static void reap(int fd, short what, void *context)
     child_reap(&guest.child);
 }
 
+static void on_network_ended(void *context, const struct error *err)
+{
+    (void)context, (void)err;
+    child_signal(&guest.child, SIGKILL, false);
+}
+
 static void on_child(int fd, short what, void *context)
 {
     (void)what, (void)context;
@@ -140,7 +160,7 @@ static int set_up(struct error *err)
     watch_readable(guest.events, signal_fd, on_child, NULL);
     if (guest.child.under_gvisor && gvisor_add_address() < 0)
         return error_set(err, errno, "cannot set up the guest's loopback");
-    guest.inlet = inlet_new(guest.events, guest.mux, err);
+    guest.inlet = inlet_new(guest.events, guest.network ? guest.network : guest.mux, err);
     return guest.inlet ? 0 : -1;
 }
 
@@ -165,6 +185,11 @@ int init_main(char **words, struct error *err)
     fs_raise_descriptor_limit();
     guest.mux = guest.child.mux = mux_new(guest.events, (int)strtol(words[0], NULL, 10),
                                           (int)strtol(words[1], NULL, 10), true, &handlers, NULL);
+    static const struct mux_handlers for_network = { on_opened, on_message, on_network_ended };
+    if (words[2] && streq(words[2], "pod") && words[3]) {
+        int fd = (int)strtol(words[3], NULL, 10);
+        guest.network = mux_new(guest.events, fd, fd, true, &for_network, NULL);
+    }
     cleanup_buf struct buf hello = BUF_INIT(sizeof(uint32_t));
     buf_put_u32(&hello, WIRE_VERSION);
     if (set_up(err) < 0)

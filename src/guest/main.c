@@ -8,6 +8,7 @@ static const struct {
     int (*run)(char **words, struct error *err);
 } roles[] = {
     { "relay", relay_main },
+    { "remote-relay", remote_relay_main },
     { "init", init_main },
     { "boot", boot_main },
 };

@@ -28,6 +28,8 @@ static struct {
     struct guest_start start;
     struct event *log_event, *boot_timer, *stop_timer;
     int stop_signal;
+    bool is_remote, is_overdue;
+    pid_t engine_pid;
     struct buf log;   /* the last of what the engine has printed */
     struct buf ports; /* the supervisor's latest list */
 } relay;
@@ -71,7 +73,7 @@ static void on_boot_overdue(int fd, short what, void *context)
     (void)fd, (void)what, (void)context;
     struct error err;
     error_set(&err, 0, "it did not start within %d seconds", BOOT_SECONDS);
-    relay.guest.closed = true;
+    relay.guest.closed = relay.is_overdue = true;
     give_up(&err);
 }
 
@@ -170,18 +172,20 @@ static int start_engine(const struct strv *words, int *stream_fd, int *log_fd, s
     int log[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, stream) < 0 || pipe2(log, O_CLOEXEC) < 0)
         return error_set(err, errno, "cannot make the channel to the guest");
-    const int fds[] = { -1, log[1], log[1], [ENGINE_FD_STREAM] = stream[1] };
+    cleanup_fd int remote_fd = relay.is_remote ? RELAY_FD_STREAM : -1;
+    const int fds[] = { -1, log[1], relay.is_remote ? STDERR_FILENO : log[1],
+                        [ENGINE_FD_STREAM] = stream[1], [ENGINE_FD_REMOTE] = remote_fd };
     const struct spawn spawn = { .path = words->items[0],
                                  .argv = (const char *const *)words->items,
                                  .fds = fds,
-                                 .fd_count = ARRAY_SIZE(fds),
+                                 .fd_count = ARRAY_SIZE(fds) - !relay.is_remote,
                                  .own_session = true };
-    pid_t pid = spawn_start(&spawn, err);
+    relay.engine_pid = spawn_start(&spawn, err);
     close(stream[1]);
     close(log[1]);
     *stream_fd = stream[0];
     *log_fd = log[0];
-    return pid < 0 ? -1 : 0;
+    return relay.engine_pid < 0 ? -1 : 0;
 }
 
 static int read_words(char **words, struct strv *engine, struct error *err)
@@ -239,6 +243,17 @@ static int explain_failure(struct error *err)
     return error_wrap(err, "the guest failed");
 }
 
+/* Signals stay blocked: an impatient key must not lose the run's changes. Returns the engine's exit
+ * status, or -1. */
+static int await_engine(int stream_fd, struct error *err)
+{
+    int status;
+    shutdown(stream_fd, SHUT_RDWR);
+    if (TEMP_FAILURE_RETRY(waitpid(relay.engine_pid, &status, 0)) < 0 || !WIFEXITED(status))
+        return error_set(err, 0, "the guest's engine was killed");
+    return WEXITSTATUS(status);
+}
+
 int relay_main(char **words, struct error *err)
 {
     cleanup_strv struct strv engine = { 0 };
@@ -255,6 +270,8 @@ int relay_main(char **words, struct error *err)
     console_release_keyboard();
     if (result < 0)
         return error_set(err, errno, "cannot wait for the guest");
+    if (relay.is_remote && !relay.is_overdue && (result = await_engine(stream_fd, err)) != 0)
+        return result;
     if (relay.guest.phase != GUEST_EXITED)
         return explain_failure(err);
     int status = relay.guest.wait_status;
@@ -262,4 +279,10 @@ int relay_main(char **words, struct error *err)
     if (WIFSIGNALED(status))
         signals_die_by(WTERMSIG(status));
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int remote_relay_main(char **words, struct error *err)
+{
+    relay.is_remote = true;
+    return relay_main(words, err);
 }

@@ -11,7 +11,12 @@ enum { GUEST_OTHER_GROUPS = 65534 };
 /* COUNT ENGINE... COMMAND...: the command of the host's cell. With a COUNT of words, it starts that
  * engine; with 0, RELAY_FD_STREAM and RELAY_FD_LOG lead to one already. */
 must_check int relay_main(char **words, struct error *err);
-/* IN OUT [gvisor|gate]: the guest's first process, with the channel on these descriptors. */
+/* The same, where the engine has work left when the stream ends. It is handed RELAY_FD_STREAM and
+ * stderr, and the relay waits for it. */
+must_check int remote_relay_main(char **words, struct error *err);
+/* IN OUT [gvisor | gate | pod NETWORK]: the guest's first process, with the channel on these
+ * descriptors. In a Pod, queries and connections take a second channel, whose end kills the
+ * command; and the command also has this process's variables, unless the run sets them. */
 must_check int init_main(char **words, struct error *err);
 /* No words: a microVM's /init, which goes on as its first process. */
 must_check int boot_main(char **words, struct error *err);

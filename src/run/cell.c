@@ -9,6 +9,7 @@
 #include "run/home.h"
 #include "run/terminal.h"
 #include "run/tier.h"
+#include "run/tier.h"
 
 #include <event2/event.h>
 #include <poll.h>
@@ -36,7 +37,14 @@ void run_fail(struct run *run, const struct error *err)
 static void on_grace_over(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    kill_cell(context);
+    struct run *run = context;
+    struct run_cell *cell = run->cell;
+    if (run->tier->wind_up && !cell->winding_up &&
+        event_add(cell->kill_timer, &(struct timeval){ TIER_WIND_UP_SECONDS, 0 }) == 0)
+        run->tier->wind_up(run);
+    else
+        kill_cell(run);
+    cell->winding_up = true;
 }
 
 void run_end(struct run *run, int status)

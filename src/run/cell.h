@@ -14,6 +14,7 @@ struct run_cell {
     bool failed;
     struct error failure;
     bool stop_requested; /* a stop signal was passed on */
+    bool winding_up;     /* see struct tier */
     struct event *control_event, *kill_timer;
     struct served *served; /* see run/serve.c */
     size_t served_count;

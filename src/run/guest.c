@@ -75,7 +75,8 @@ int run_guest_send_ports(struct run *run, struct error *err)
     return 0;
 }
 
-static int plan_relay(struct run *run, const struct strv *engine, struct error *err)
+static int plan_relay(struct run *run, const char *role, const struct strv *engine,
+                      struct error *err)
 {
     struct cell_plan *plan = &run->plan;
     cleanup_free char *program = places_own_file("riegel-guest", err);
@@ -89,7 +90,7 @@ static int plan_relay(struct run *run, const struct strv *engine, struct error *
         return error_set(err, errno, "cannot set up the relay");
     cell_plan_add(plan, CELL_BIND, INSIDE_GUEST, program, 0)->reason = "riegel itself";
     strv_add(&plan->relay, INSIDE_GUEST);
-    strv_add(&plan->relay, "relay");
+    strv_add(&plan->relay, role);
     strv_push(&plan->relay, xasprintf("%zu", engine->count));
     for (size_t i = 0; i < engine->count; i++)
         strv_add(&plan->relay, engine->items[i]);
@@ -98,7 +99,13 @@ static int plan_relay(struct run *run, const struct strv *engine, struct error *
 
 int run_guest_within(struct run *run, const struct strv *engine, struct error *err)
 {
-    return plan_relay(run, engine, err);
+    return plan_relay(run, "relay", engine, err);
+}
+
+int run_guest_remote(struct run *run, const struct strv *engine, int fd, struct error *err)
+{
+    cell_plan_pass(&run->plan, RELAY_FD_STREAM, fd);
+    return plan_relay(run, "remote-relay", engine, err);
 }
 
 int run_guest_beside(struct run *run, struct guest_ends *ends, struct error *err)
@@ -106,7 +113,7 @@ int run_guest_beside(struct run *run, struct guest_ends *ends, struct error *err
     int stream[2];
     int log[2];
     *ends = (struct guest_ends){ -1, -1 };
-    if (plan_relay(run, &(struct strv){ 0 }, err) < 0)
+    if (plan_relay(run, "relay", &(struct strv){ 0 }, err) < 0)
         return -1;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, stream) < 0)
         return error_set(err, errno, "cannot make the channel to the guest");

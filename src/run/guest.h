@@ -3,10 +3,14 @@
 
 #include "run/run.h"
 
-/* Call one of the two from the tier's `prepare`. */
+/* Call one of the three from the tier's `prepare`. */
 
 /* The relay starts the engine as a command of the cell, with the stream on ENGINE_FD_STREAM. */
 must_check int run_guest_within(struct run *run, const struct strv *engine, struct error *err);
+
+/* The same for a guest on another machine. Takes fd, which the engine gets as ENGINE_FD_REMOTE. */
+must_check int run_guest_remote(struct run *run, const struct strv *engine, int fd,
+                                struct error *err);
 
 /* The tier starts the engine, and closes these once it has handed them on. The last words written
  * to log_fd are shown if the guest fails. */

@@ -20,7 +20,7 @@ struct run_container {
 
 static int begin(struct run *run, struct error *err)
 {
-    if (!run->policy->image)
+    if (!run->policy->image || run->policy->tier == TIER_KUBERNETES) /* a Pod has that one */
         return 0;
     struct run_container *state = run->container = xcalloc(1, sizeof *state);
     state->job = (struct engine_job){ NULL, -1, -1, -1 };

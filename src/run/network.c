@@ -8,7 +8,9 @@ static int prepare(struct run *run, struct error *err)
 {
     struct run_network *network = run->network;
     cleanup(network_authority_free) struct authority authority = { 0 };
-    if (network_load_authority(&run->places, &authority, err) < 0 ||
+    /* The stored authority's key does not leave this machine. */
+    if ((network->is_remote ? network_make_authority(&authority, err)
+                            : network_load_authority(&run->places, &authority, err)) < 0 ||
         network_set_up(run, &authority, err) < 0 ||
         run_credentials_connect(run, take_fd(&network->inspection_fd), err) < 0 ||
         network_plan_sockets(run, err) < 0)
@@ -17,7 +19,8 @@ static int prepare(struct run *run, struct error *err)
         if (network_publish(run, rule, 0, err) < 0)
             return -1;
     network_plan_trust(run, &authority);
-    cell_plan_attach(&run->plan, "gateway", take_fd(&network->cell_fd));
+    if (!network->is_remote)
+        cell_plan_attach(&run->plan, "gateway", take_fd(&network->cell_fd));
     return 0;
 }
 
@@ -46,7 +49,7 @@ int run_network_grant(struct run *run, const struct policy_grant *grant, enum po
     buf_put_u8(&body, (uint8_t)grant->kind);
     buf_put_u8(&body, (uint8_t)layer);
     buf_put_string(&body, grant->value);
-    if (network_send(run->network->fd, GATEWAY_GRANT, &body, -1) < 0)
+    if (gateway_send(run->network->fd, GATEWAY_GRANT, &body, -1) < 0)
         return error_set(err, errno, "cannot reach the gateway");
     return run_guest_send_ports(run, err);
 }
@@ -56,7 +59,7 @@ void run_network_revoke(struct run *run, uint64_t id)
     cleanup_buf struct buf body = BUF_INIT(sizeof id);
     buf_put_u64(&body, id);
     policy_grant_remove(run->policy, id);
-    if (run->network && network_send(run->network->fd, GATEWAY_REVOKE, &body, -1) < 0) {
+    if (run->network && gateway_send(run->network->fd, GATEWAY_REVOKE, &body, -1) < 0) {
         struct error err = { 0 };
         error_set(&err, errno, "cannot take a grant back from the gateway");
         run_fail(run, &err);

@@ -67,8 +67,7 @@ static int parse(struct authority *authority, const char *path, struct error *er
                            &authority->certificate);
 }
 
-static int make(const struct places *places, struct authority *authority, const char *path,
-                struct error *err)
+int network_make_authority(struct authority *authority, struct error *err)
 {
     cleanup_free char *program = places_own_file("riegel-gateway", err);
     struct spawn spawn = {
@@ -76,16 +75,24 @@ static int make(const struct places *places, struct authority *authority, const 
         .argv = (const char *const[]){ "riegel-gateway", GATEWAY_MAKE_AUTHORITY, NULL },
         .own_session = true,
     };
-    buf_reset(&authority->text);
+    network_authority_free(authority);
+    authority->text = BUF_INIT(MAX_BYTES);
     buf_printf(&authority->text, MAGIC "%d ", FORMAT);
     int status = program ? spawn_capture(&spawn, NULL, &authority->text, MAKE_TIMEOUT_MS, err) : -1;
     if (status < 0)
         return error_wrap(err, "cannot make the gateway's certificate authority");
-    if (status != 0 || parse(authority, path, err) != 1) {
+    if (status != 0 || parse(authority, FILE_NAME, err) != 1) {
         error_set(err, 0, "the gateway could not make its certificate authority");
         return error_hint(err, "'%s " GATEWAY_MAKE_AUTHORITY "' shows why", program);
     }
-    cleanup_fd int state_fd = places_make_state(places->state_dir, err);
+    return 0;
+}
+
+static int make(const struct places *places, struct authority *authority, const char *path,
+                struct error *err)
+{
+    cleanup_fd int state_fd =
+        network_make_authority(authority, err) < 0 ? -1 : places_make_state(places->state_dir, err);
     if (state_fd < 0)
         return -1;
     if (fs_replace(state_fd, FILE_NAME, authority->text.data, authority->text.length, 0600) < 0)

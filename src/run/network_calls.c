@@ -16,7 +16,7 @@ static int malformed(struct error *err)
 
 static int reply(const struct run *run, const struct buf *body, struct error *err)
 {
-    if (!run->network->finishing && network_send(run->network->fd, GATEWAY_REPLY, body, -1) < 0)
+    if (!run->network->finishing && gateway_send(run->network->fd, GATEWAY_REPLY, body, -1) < 0)
         return error_set(err, errno, "cannot answer it");
     return 0;
 }
@@ -73,7 +73,7 @@ static int on_want_roots(void *context, struct message *message, struct error *e
     cleanup_buf struct buf roots = BUF_INIT(GATEWAY_MAX_TRUST_BYTES);
     network_put_roots(run, &roots);
     cleanup_fd int fd = fs_memory_file("roots", buf_text(&roots), roots.length);
-    if (fd < 0 || network_send(run->network->fd, GATEWAY_ROOTS, NULL, fd) < 0)
+    if (fd < 0 || gateway_send(run->network->fd, GATEWAY_ROOTS, NULL, fd) < 0)
         return error_set(err, errno, "cannot send it the trusted authorities");
     return 0;
 }
@@ -107,7 +107,7 @@ static int on_resolve(void *context, struct message *message, struct error *err)
         !host_normalise(text, host))
         return malformed(err);
     if (!network->finishing)
-        network_resolve(&network->resolver, network->fd, id, host);
+        resolver_ask(&network->resolver, network->fd, id, host);
     return 0;
 }
 

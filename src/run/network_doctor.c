@@ -34,7 +34,7 @@ static int diagnose(struct run *run, const struct url *url, struct error *err)
     run->network->diagnosis = -1;
     if (network_set_up(run, &(struct authority){ 0 }, err) < 0 || network_await_ready(run, err) < 0)
         return -1;
-    if (network_send(run->network->fd, GATEWAY_DIAGNOSE, &body, -1) < 0)
+    if (gateway_send(run->network->fd, GATEWAY_DIAGNOSE, &body, -1) < 0)
         return error_set(err, errno, "cannot reach the gateway");
     if (network_wait(run, is_diagnosed, DIAGNOSIS_TIMEOUT_MS, err) < 0)
         return -1;

@@ -1,7 +1,7 @@
 /* What the files of the network part share. */
 #pragma once
 
-#include "gateway/wire.h"
+#include "gateway/caller.h"
 #include "run/network.h"
 
 struct authority {
@@ -14,6 +14,9 @@ struct authority {
 struct run_network {
     pid_t pid;
     int fd, cell_fd, inspection_fd; /* our ends; the last two until they are handed on */
+    /* Where the tier runs the gateway elsewhere: the other ends, until it has them. */
+    bool is_remote;
+    int far_fd, far_inspection_fd;
     struct event *readable;
     bool ready, finishing, has_traffic;
     struct buf extra_roots; /* from network.ca and the environment; read before the cell starts */
@@ -36,19 +39,15 @@ must_check int network_wait(struct run *run, bool (*done)(const struct run_netwo
                             int timeout_ms, struct error *err);
 must_check int network_await_ready(struct run *run, struct error *err);
 void network_stop(struct run *run);
-/* Safe on any thread. `passed_fd` may be -1. */
-must_check int network_send(int fd, enum to_gateway type, const struct buf *body, int passed_fd);
 
 /* network_calls.c: serves one message from the gateway, as channel_dispatch does. */
 must_check int network_serve_one(struct run *run, struct error *err);
 
-/* network_resolve.c: answers call `id` on a copy of `fd`, from another thread. */
-void network_resolve(struct resolver **resolver, int fd, uint64_t id, const char *host);
-void network_resolver_release(struct resolver *resolver);
-
 /* network_authority.c: reads the stored authority, or has a new one made. */
 must_check int network_load_authority(const struct places *places, struct authority *authority,
                                       struct error *err);
+/* Has one made that is not stored. */
+must_check int network_make_authority(struct authority *authority, struct error *err);
 void network_authority_free(struct authority *authority);
 
 /* network_trust.c */

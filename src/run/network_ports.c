@@ -119,8 +119,8 @@ int network_publish(struct run *run, const struct policy_rule *rule, uint64_t id
     buf_put_u64(&body, id);
     buf_put_u16(&body, rule->host_port);
     buf_put_u16(&body, rule->port);
-    if (network_send(run->network->fd, GATEWAY_PUBLISH, &body, v4_fd) < 0 ||
-        (v6_fd >= 0 && network_send(run->network->fd, GATEWAY_PUBLISH, &body, v6_fd) < 0))
+    if (gateway_send(run->network->fd, GATEWAY_PUBLISH, &body, v4_fd) < 0 ||
+        (v6_fd >= 0 && gateway_send(run->network->fd, GATEWAY_PUBLISH, &body, v6_fd) < 0))
         return error_set(err, errno, "cannot reach the gateway");
     return 0;
 }

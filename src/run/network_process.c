@@ -2,9 +2,9 @@
 #include "run/network_parts.h"
 
 #include "base/clock.h"
-#include "base/spawn.h"
 #include "base/text.h"
 #include "policy/url.h"
+#include "run/tier.h"
 
 #include <event2/event.h>
 #include <fcntl.h>
@@ -13,17 +13,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-enum { START_TIMEOUT_MS = 60000, SEND_TIMEOUT_MS = 10000, STOP_TIMEOUT_MS = 3000 };
-
-int network_send(int fd, enum to_gateway type, const struct buf *body, int passed_fd)
-{
-    /* The gateway never waits for us, so a short wait for it cannot deadlock. */
-    struct pollfd wait = { .fd = fd, .events = POLLOUT };
-    while (channel_send_fds(fd, (uint8_t)type, body, &passed_fd, passed_fd >= 0) < 0)
-        if (errno != EAGAIN || TEMP_FAILURE_RETRY(poll(&wait, 1, SEND_TIMEOUT_MS)) <= 0)
-            return -1;
-    return 0;
-}
+enum { START_TIMEOUT_MS = 60000, STOP_TIMEOUT_MS = 3000 };
 
 static int serve(struct run *run, struct error *err)
 {
@@ -46,6 +36,25 @@ static void on_readable(int fd, short what, void *context)
     }
 }
 
+static int start_here(struct run_network *network, struct error *err)
+{
+    cleanup_free char *path = places_own_file("riegel-gateway", err);
+    int *const ours[] = { &network->fd, &network->cell_fd, &network->inspection_fd };
+    network->pid = path ? gateway_start(path, ours, err) : -1;
+    return network->pid < 0 ? -1 : 0;
+}
+
+/* What is sent waits in the channel until the tier has started the gateway. */
+static int open_remote_channel(int *near_fd, int *far_fd, struct error *err)
+{
+    int ends[2];
+    if (channel_pair(ends, err) < 0)
+        return -1;
+    *near_fd = ends[0];
+    *far_fd = ends[1];
+    return 0;
+}
+
 int network_start(struct run *run, struct error *err)
 {
     struct run_network *network = run->network = xmalloc(sizeof *network);
@@ -53,27 +62,16 @@ int network_start(struct run *run, struct error *err)
         .fd = -1,
         .cell_fd = -1,
         .inspection_fd = -1,
+        .is_remote = run->tier && run->tier->start_gateway,
+        .far_fd = -1,
+        .far_inspection_fd = -1,
         .extra_roots = BUF_INIT(GATEWAY_MAX_TRUST_BYTES / 2),
     };
-    cleanup_free char *path = places_own_file("riegel-gateway", err);
-    int *ours[] = { &network->fd, &network->cell_fd, &network->inspection_fd };
-    int fds[GATEWAY_FD_COUNT] = { -1, -1, -1, -1, -1, -1 };
-    size_t made = 0;
-    for (int pair[2]; path && made < ARRAY_SIZE(ours) && channel_pair(pair, err) == 0; made++) {
-        *ours[made] = pair[0];
-        fds[GATEWAY_FD_SUPERVISOR + made] = pair[1];
-    }
-    struct spawn spawn = {
-        .path = path,
-        .argv = (const char *const[]){ "riegel-gateway", NULL },
-        .fds = fds,
-        .fd_count = ARRAY_SIZE(fds),
-        .own_session = true,
-    };
-    network->pid = made == ARRAY_SIZE(ours) ? spawn_start(&spawn, err) : -1;
-    for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
-        close_fd(&fds[i]);
-    if (network->pid < 0)
+    if (!network->is_remote && start_here(network, err) < 0)
+        return -1;
+    if (network->is_remote &&
+        (open_remote_channel(&network->fd, &network->far_fd, err) < 0 ||
+         open_remote_channel(&network->inspection_fd, &network->far_inspection_fd, err) < 0))
         return -1;
     if (fcntl(network->fd, F_SETFL, O_NONBLOCK) < 0)
         return error_set(err, errno, "cannot set up the gateway's channel");
@@ -100,15 +98,17 @@ static int check_proxy_url(const char *text, struct error *err)
                            "proxy are not supported");
 }
 
-static int put_proxy(const struct policy *policy, struct buf *out, struct error *err)
+static int put_proxy(const struct run *run, struct buf *out, struct error *err)
 {
     static const char *const for_tls[] = { "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY",
                                            NULL };
     static const char *const for_plain[] = { "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY",
                                              NULL };
     static const char *const for_bypass[] = { "no_proxy", "NO_PROXY", NULL };
+    const struct policy *policy = run->policy;
     const char *url = policy->network.proxy.url;
-    if (!url && policy_lock_on(policy, "network.proxy.url"))
+    /* The variables tell of this machine's network only. */
+    if (!url && (run->network->is_remote || policy_lock_on(policy, "network.proxy.url")))
         url = "";
     buf_put_string(out, url ? url : first_variable(for_tls));
     buf_put_string(out, url ? url : first_variable(for_plain));
@@ -122,12 +122,12 @@ int network_set_up(struct run *run, const struct authority *authority, struct er
 {
     cleanup_buf struct buf body = BUF_INIT(CHANNEL_MAX_BODY);
     buf_put_blob(&body, authority->pem.at, authority->pem.left);
-    if (put_proxy(run->policy, &body, err) < 0 || network_read_extra_roots(run, err) < 0)
+    if (put_proxy(run, &body, err) < 0 || network_read_extra_roots(run, err) < 0)
         return -1;
     cleanup_fd int policy_fd = policy_pack_file(run->policy, POLICY_NETWORK, err);
     if (policy_fd < 0)
         return -1;
-    if (network_send(run->network->fd, GATEWAY_SETUP, &body, policy_fd) == 0)
+    if (gateway_send(run->network->fd, GATEWAY_SETUP, &body, policy_fd) == 0)
         return 0;
     /* A gateway that has gone may have said why. */
     return errno == EPIPE || errno == ECONNRESET
@@ -158,6 +158,13 @@ static bool is_ready(const struct run_network *network)
 int network_await_ready(struct run *run, struct error *err)
 {
     struct run_network *network = run->network;
+    int started = network->is_remote ? run->tier->start_gateway(run, network->far_fd,
+                                                                network->far_inspection_fd, err)
+                                     : 0;
+    if (started < 0)
+        return -1;
+    close_fd(&network->far_fd);
+    close_fd(&network->far_inspection_fd);
     if (network_wait(run, is_ready, START_TIMEOUT_MS, err) < 0)
         return -1;
     if (!run->events)
@@ -181,17 +188,20 @@ void network_stop(struct run *run)
     /* It sends its last counts before it goes. */
     struct error err = { 0 };
     network->finishing = true;
+    int timeout_ms = network->is_remote ? START_TIMEOUT_MS : STOP_TIMEOUT_MS;
     if (network->ready && shutdown(network->fd, SHUT_WR) == 0 &&
-        network_wait(run, has_left, STOP_TIMEOUT_MS, &err) < 0 && network->has_traffic)
+        network_wait(run, has_left, timeout_ms, &err) < 0 && network->has_traffic)
         say("the record may lack the last network events: %s", err.message);
     if (network->pid > 0 && kill(network->pid, SIGKILL) == 0)
         TEMP_FAILURE_RETRY(waitpid(network->pid, NULL, 0));
     if (network->readable)
         event_free(network->readable);
-    network_resolver_release(network->resolver);
+    resolver_release(network->resolver);
     close_fd(&network->fd);
     close_fd(&network->cell_fd);
     close_fd(&network->inspection_fd);
+    close_fd(&network->far_fd);
+    close_fd(&network->far_inspection_fd);
     buf_free(&network->extra_roots);
     free(take_ptr(&run->network));
 }

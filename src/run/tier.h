@@ -7,6 +7,8 @@
 
 enum tier_image { TIER_NO_IMAGE, TIER_MAY_HAVE_IMAGE, TIER_NEEDS_IMAGE };
 
+enum { TIER_WIND_UP_SECONDS = 300 };
+
 struct tier {
     enum tier_image image;
     bool has_guest;   /* see run/guest.h */
@@ -23,6 +25,12 @@ struct tier {
     int (*print)(struct run *run, struct error *err);
     /* Or NULL. Fails if the command would not see what is mounted there mid-run. */
     int (*check_mount)(const struct run *run, const char *target, struct error *err);
+    /* Or NULL. Starts the gateway elsewhere, once the cell stands, and connects it to these ends of
+     * its channels, which it borrows. The cell itself then has no network. */
+    int (*start_gateway)(struct run *run, int supervisor_fd, int inspection_fd, struct error *err);
+    /* Or NULL. Where run_end would kill the cell, this ends the command and its network; the cell
+     * then has TIER_WIND_UP_SECONDS to fetch the changes. */
+    void (*wind_up)(struct run *run);
     /* `begin` comes before every other part's and `prepare` after, when the plan is whole; `ready`
      * comes last and `finish` first. Its state is run->tier_state. */
     struct run_part part;

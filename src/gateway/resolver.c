@@ -1,7 +1,8 @@
 /* Resolves names for the gateway with the host's own resolver, which blocks: so on threads that
  * come and go with the work, and that answer the gateway by themselves. */
-#include "run/network_parts.h"
+#include "gateway/caller.h"
 
+#include "base/channel.h"
 #include "policy/address.h"
 
 #include <fcntl.h>
@@ -67,7 +68,7 @@ static bool answer(int fd, uint64_t id, const char *failure, const struct addrin
     buf_put_string(&body, failure);
     if (list)
         put_addresses(&body, list);
-    return network_send(fd, GATEWAY_REPLY, &body, -1) == 0;
+    return gateway_send(fd, GATEWAY_REPLY, &body, -1) == 0;
 }
 
 static void resolve(int fd, const struct job *job)
@@ -125,7 +126,7 @@ static bool start_thread(struct resolver *resolver)
     return started;
 }
 
-void network_resolve(struct resolver **slot, int fd, uint64_t id, const char *host)
+void resolver_ask(struct resolver **slot, int fd, uint64_t id, const char *host)
 {
     struct resolver *resolver = *slot;
     if (!resolver) {
@@ -149,7 +150,7 @@ void network_resolve(struct resolver **slot, int fd, uint64_t id, const char *ho
         answer(fd, id, "too many names are being resolved", NULL);
 }
 
-void network_resolver_release(struct resolver *resolver)
+void resolver_release(struct resolver *resolver)
 {
     if (!resolver)
         return;
