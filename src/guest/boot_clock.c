@@ -7,9 +7,6 @@
 #include <sys/stat.h>
 #include <time.h>
 
-/* It is the cell's, and the guest has one of its own. */
-#define UNUSED_FOLDER BOOT_CACHED "/dev/shm"
-
 #define SECOND_NS 1000000000LL
 #define LONGEST_TICK_NS (SECOND_NS / 100) /* by which a stamp may lag the host's clock */
 
@@ -44,7 +41,7 @@ static int adjust(int folder_fd, int64_t lead_ns)
 
 int boot_clock_start(struct error *err)
 {
-    cleanup_fd int fd = open(UNUSED_FOLDER, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    cleanup_fd int fd = open(BOOT_CACHED VM_CLOCK, O_PATH | O_DIRECTORY | O_CLOEXEC);
     pid_t pid = fd < 0 || adjust(fd, 0) < 0 ? -1 : fork();
     if (pid != 0)
         return pid < 0 ? error_set(err, errno, "cannot set the guest's clock") : 0;

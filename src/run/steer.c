@@ -23,17 +23,26 @@ static const char *refusal_of(const struct ask_answer *answer)
     return answer->allowed ? NULL : answer->why && answer->why[0] ? answer->why : NO_ANSWER;
 }
 
+/* A guest's root can say anything here, so only what a gate would say is kept. */
+static void record_reported_command(struct run *run, const struct record_event *said)
+{
+    cleanup_free char *detail =
+        xasprintf("reported by the guest%s%s", *said->detail ? ": " : "", said->detail);
+    enum record_decision decision = said->decision == RECORD_ALLOW ? RECORD_ALLOW : RECORD_DENY;
+    run_record(run, &(struct record_event){ RECORD_COMMAND, decision, said->target, said->rule,
+                                            .detail = detail });
+}
+
 static int on_record(void *context, struct message *message, struct error *err)
 {
     struct record_event_copy copy;
     if (!record_event_unpack(&copy, &message->body) || copy.event.kind != RECORD_COMMAND)
         return error_set(err, 0, "malformed event about a command");
     struct run *run = context;
-    const char *detail = copy.event.detail ? copy.event.detail : "";
-    cleanup_free char *marked = xasprintf("reported by the guest%s%s", *detail ? ": " : "", detail);
     if (run->tier->has_gate)
-        copy.event.detail = marked;
-    run_record(run, &copy.event);
+        record_reported_command(run, &copy.event);
+    else
+        run_record(run, &copy.event);
     return 0;
 }
 

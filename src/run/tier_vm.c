@@ -174,6 +174,7 @@ static int prepare(struct run *run, struct error *err)
     cell_plan_add(&run->plan, CELL_BIND, VM_ENGINE, program, 0);
     cell_plan_add(&run->plan, CELL_BIND, VM_KERNEL, vm->files.paths[VM_FILE_KERNEL], 0);
     cell_plan_add(&run->plan, CELL_BIND, VM_INITRAMFS, vm->files.paths[VM_FILE_INITRAMFS], 0);
+    cell_plan_add(&run->plan, CELL_TMPFS, VM_CLOCK, "500", CELL_WRITABLE);
     if (vm->settings.accelerated)
         cell_plan_add(&run->plan, CELL_BIND, VM_ACCELERATOR, VM_ACCELERATOR, CELL_DEVICE);
     record_machine(run, vm);

@@ -19,7 +19,7 @@ enum {
     SMALLEST_MIB = 256,
     ENGINE_MIB = 96, /* QEMU, the file servers and the relay */
     TRANSLATION_MIB = 256,
-    ENGINE_THREADS = 16, /* of the same, and one more for each processor */
+    ENGINE_THREADS = 32, /* of the same, and one more for each processor */
     MOST_CPUS = 64,
 };
 
@@ -36,7 +36,9 @@ int vm_machine_find_programs(struct vm_settings *settings, const struct places *
         return error_hint(err, "install QEMU: apt install qemu-system-x86");
     settings->virtiofsd = spawn_find(places, VIRTIOFSD, err);
     if (!settings->virtiofsd)
-        return error_hint(err, "install QEMU's virtiofsd: apt install qemu-system-common");
+        return error_hint(err,
+                          "riegel needs the virtiofsd that came with QEMU up to 7.2; on Debian 12: "
+                          "apt install qemu-system-common");
     return 0;
 }
 

@@ -11,6 +11,7 @@
 #define VM_SETTINGS VM_DIR "/settings"
 #define VM_KERNEL VM_DIR "/kernel"
 #define VM_INITRAMFS VM_DIR "/initramfs"
+#define VM_CLOCK VM_DIR "/clock" /* a folder that the guest touches to learn the time */
 #define VM_ACCELERATOR "/dev/kvm"
 
 /* The cell's files reach the guest through two shares. The guest may keep what it has learnt from
