@@ -106,7 +106,8 @@ static void add_central(struct draft *draft)
                              (const char *const[]){ "mvn", "-o", "-B", "-q",
                                                     "-Dmaven.repo.local=/proc", "none:none:0:none",
                                                     NULL },
-                             (const char *const[]){ java_home, "MAVEN_SKIP_RC=1", NULL });
+                             (const char *const[]){ java_home, "MAVEN_SKIP_RC=1",
+                                                    "MAVEN_OPTS=-XX:TieredStopAtLevel=1", NULL });
     char *found = answer ? strstr(answer, lead) : NULL;
     if (found)
         draft_allow_url(draft, strsep(&(char *){ found + strlen(lead) }, ")"));

@@ -9,7 +9,7 @@
 
 #include <ctype.h>
 
-enum { SETTINGS_MAX_BYTES = 1 << 20, ANSWER_MAX_BYTES = 16 << 10, TOOL_TIMEOUT_MS = 20000 };
+enum { SETTINGS_MAX_BYTES = 1 << 20, ANSWER_MAX_BYTES = 16 << 10, TOOL_TIMEOUT_MS = 60000 };
 
 const char *draft_getenv(const struct draft *draft, const char *name)
 {
@@ -190,9 +190,12 @@ char *draft_ask_tool(struct draft *draft, const char *const *argv, const char *c
                                  .argv = argv,
                                  .own_session = true,
                                  .envp = (const char *const *)environment.items };
-    int status = spawn_capture(&spawn, NULL, &answer, TOOL_TIMEOUT_MS, &ignored);
-    if (status < 0)
+    struct error problem;
+    int status = spawn_capture(&spawn, NULL, &answer, TOOL_TIMEOUT_MS, &problem);
+    if (status < 0) {
+        draft_warn(draft, "%s", problem.message);
         buf_truncate(&answer, strlen(heading));
+    }
     /* Failing to remember costs only time. */
     cleanup_fd int folder_fd =
         status >= 0 && draft->request->remember ? places_make_state(folder, &ignored) : -1;
