@@ -2,6 +2,7 @@
 #include "base/taint.h"
 
 #include "base/digest.h"
+#include "base/doubt.h"
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -34,6 +35,14 @@ static bool has_mark(const char *state_dir, const char *kind, const char *name)
     return access(mark, F_OK) == 0;
 }
 
+/* A mark that cannot be looked for may be there. */
+static bool may_have_mark(const char *state_dir, const char *kind, const char *name)
+{
+    cleanup_free char *mark = mark_path(state_dir, kind, name);
+    return doubt_note(access(mark, F_OK), mark) == 0 ||
+           (errno != ENOENT && errno != ENOTDIR && errno != EACCES);
+}
+
 static bool is_reviewed_below(const char *state_dir, const char *path, size_t marked_length)
 {
     cleanup_free char *folder = xstrdup(path);
@@ -46,11 +55,11 @@ static bool is_reviewed_below(const char *state_dir, const char *path, size_t ma
 static enum taint recall(const char *state_dir, const char *path)
 {
     cleanup_free char *folder = xstrdup(path);
-    bool any_grants = has_mark(state_dir, GRANTS, "");
+    bool any_grants = may_have_mark(state_dir, GRANTS, "");
     for (char *slash; (slash = strrchr(folder, '/')); *slash = '\0') {
         struct digest name = name_of(folder);
-        bool workspace = has_mark(state_dir, WORKSPACES, name.hex);
-        if (!workspace && !(any_grants && has_mark(state_dir, GRANTS, name.hex)))
+        bool workspace = may_have_mark(state_dir, WORKSPACES, name.hex);
+        if (!workspace && !(any_grants && may_have_mark(state_dir, GRANTS, name.hex)))
             continue;
         if (is_reviewed_below(state_dir, path, strlen(folder)))
             break;
@@ -76,7 +85,7 @@ enum taint taint_at(const struct places *places, const char *path)
 }
 
 /* Appends each place that decides where a path leads, and last that end, which need not exist.
- * Fails if there are too many links. */
+ * Fails if there are too many links, or one cannot be read. */
 static bool list_stops(const char *path, struct strv *stops)
 {
     cleanup_free char *done = xstrdup("/");
@@ -91,6 +100,8 @@ static bool list_stops(const char *path, struct strv *stops)
         if (streq(name, ".."))
             strv_add(stops, next);
         if (readlink(next, text, sizeof text - 1) < 0) {
+            if (errno == ENOMEM || errno == EIO)
+                return false;
             free(done);
             done = take_ptr(&next);
             continue;

@@ -1,6 +1,7 @@
 /* Finds and reads a repository's files. */
 #include "git/layout.h"
 
+#include "base/doubt.h"
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -15,7 +16,7 @@ enum { CONFIG_MAX = 16 << 20, INDEX_MAX = 512 << 20, SHA1_SIZE = 20, SHA256_SIZE
 
 static bool read_file(const char *path, struct buf *content)
 {
-    cleanup_free char *real = realpath(path, NULL);
+    cleanup_free char *real = doubt_realpath(path);
     return real && fs_read(AT_FDCWD, real, content) == 0;
 }
 
@@ -28,13 +29,13 @@ static char *follow(const char *folder, const char *name, const char *prefix)
     buf_truncate(&content, strcspn(buf_text(&content), "\r\n"));
     const char *value = buf_text(&content) + strlen(prefix);
     cleanup_free char *target = path_join(*value == '/' ? "" : folder, value);
-    return realpath(target, NULL);
+    return doubt_realpath(target);
 }
 
 char *git_layout_git_dir(const char *top)
 {
     cleanup_free char *folder = path_join(top, ".git/");
-    char *real = realpath(folder, NULL);
+    char *real = doubt_realpath(folder);
     return real ? real : follow(top, ".git", "gitdir: ");
 }
 
@@ -107,7 +108,7 @@ void git_layout_read_index(const char *git_dir, git_index_visitor *visit, void *
     cleanup_free char *path = path_join(git_dir, "index");
     cleanup_fd int fd = fs_open_regular(AT_FDCWD, path);
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
+    if (fd < 0 || doubt_note(fstat(fd, &status), path) < 0)
         return;
     /* Mapped, because most visits end near the start of a file of many megabytes. */
     size_t size = (size_t)status.st_size;
