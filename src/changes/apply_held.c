@@ -111,6 +111,10 @@ int apply_held(const struct places *places, const char *run_id, const struct req
         if (held_is_meant(&list.items[i], run_id, &request->selection))
             of = !of || streq(of, list.items[i].run) ? list.items[i].run : "";
 
+    if (of && held_in_use(held))
+        say("warning: a run is still going, and may have changed held files since you saw them; "
+            "'riegel diff ID' shows what an apply wrote");
+
     struct tree tree;
     tree_open_places(&tree, places);
     struct edit edit = { places, &tree, "apply", .of = of && *of ? of : NULL };

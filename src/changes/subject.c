@@ -161,11 +161,13 @@ static int load_set(struct subject *subject, enum seal_moment moment, struct err
     cleanup_fd int lock_fd = fs_open(subject->journal_fd, "", O_RDONLY | O_DIRECTORY, 0);
     if (lock_fd < 0 || TEMP_FAILURE_RETRY(flock(lock_fd, LOCK_EX)) < 0)
         return error_set(err, errno, "cannot lock the journal");
-    if (fs_read(subject->record_fd, "changes", &bytes) == 0)
+    int found = fs_read(subject->record_fd, "changes", &bytes);
+    /* A power cut can leave it empty. */
+    if (found == 0 && bytes.length)
         return check_journal_format(subject, err) < 0
                    ? -1
                    : change_set_parse(&subject->set, &bytes, err);
-    if (errno != ENOENT)
+    if (found < 0 && errno != ENOENT)
         return error_set(err, errno, "cannot read the list of changes");
     if (work_out(subject, moment, &bytes, err) < 0 ||
         change_set_parse(&subject->set, &bytes, err) < 0 || add_table_moves(subject, err) < 0)

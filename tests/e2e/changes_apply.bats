@@ -244,7 +244,9 @@ staged() { cell --mode staged "$@"; }
     cell -q 'echo new | tee .mcp.json .gitlab-ci.yml .pre-commit-config.yaml; rm .envrc'
     pause_between true 'cat .mcp.json .gitlab-ci.yml >seen; echo later >.mcp.json; echo later >>.gitlab-ci.yml' --name other
     riegel discard -- .pre-commit-config.yaml
-    riegel apply
+    run -0 riegel apply
+    has "$output" 'a run is still going'
+    has "$(riegel diff "$(latest)")" $'-old\n+new'
     same "$(cat .mcp.json .gitlab-ci.yml)" $'new\nnew'
     resume
     same "$(cat seen .mcp.json .gitlab-ci.yml | xargs)" 'new new new new'

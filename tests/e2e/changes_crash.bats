@@ -116,3 +116,10 @@ with_small_state() {
     with_small_state 3m steps
     same "$(echo * && cat README)" $'README big\nhello'
 }
+
+@test "a list of changes that a power cut left empty is worked out again" {
+    cell 'echo more >>README'
+    : >"$(record_of "$(latest)")/changes"
+    riegel undo
+    same "$(<README)" hello
+}

@@ -177,7 +177,7 @@ JSON='1,3s/\("\(version\|format\)": *\)1/\199/'
     newer "$repository/first-launch.json" "$JSON" first-launch.json 125 cell 'touch started'
     newer "$repository/origin.json" "$JSON" origin.json 125 cell --preset github-pr 'touch started'
     newer "$(echo "$repository"/trust/*)" "$JSON" /trust/ 125 cell 'touch started'
-    newer "$repository/pins/host.json" "$JSON" host.json 2 riegel mcp --forget notes
+    newer "$repository/pins/host.json" "${JSON#1,3}" host.json 2 riegel mcp --forget notes
     newer "$repository/agents/claude.json" 's/"format": *1/"format": 99/' claude.json 125 \
         env "PATH=$SCRATCH/bin:$PATH" riegel claude
     newer ~/.config/riegel/policy.json 's/{/{ "version": 99,/' policy.json 125 cell 'touch started'
