@@ -8,7 +8,7 @@
 #include "base/taint.h"
 #include "base/text.h"
 #include "cell/trail.h"
-#include "git/config.h"
+#include "git/layout.h"
 #include "policy/glob.h"
 
 enum { MAX_INCLUDE_DEPTH = 10, MAX_FILES = 100, FILE_MAX = 1 << 20 };
@@ -57,9 +57,7 @@ void git_settings_put(struct buf *config, const char *key, const char *value)
 static char *expand(const struct places *places, const char *from_file, const char *path)
 {
     cleanup_free char *folder = path_parent(from_file);
-    if (starts_with(path, "~/"))
-        return path_join(places->home, path + 2);
-    return path_join(*path == '/' ? "" : folder, starts_with(path, "./") ? path + 2 : path);
+    return git_layout_expand(path, folder, places->home);
 }
 
 /* A link that a cell could have made must not choose which file is copied in. */

@@ -8,6 +8,7 @@
 #include "git/reftable.h"
 
 #include <limits.h>
+#include <pwd.h>
 #include <sys/mman.h>
 
 #define SHARED_INDEX "sharedindex."
@@ -43,6 +44,19 @@ char *git_layout_common_dir(const char *git_dir)
 {
     char *common = follow(git_dir, "commondir", "");
     return common ? common : xstrdup(git_dir);
+}
+
+char *git_layout_expand(const char *value, const char *base, const char *home)
+{
+    static const char optional[] = ":(optional)";
+    value += starts_with(value, optional) ? strlen(optional) : 0;
+    if (*value != '~')
+        return path_join(*value == '/' ? "" : base, value + (starts_with(value, "./") ? 2 : 0));
+    cleanup_free char *name = xstrndup(value + 1, strcspn(value + 1, "/"));
+    const char *rest = value + 1 + strlen(name);
+    const struct passwd *user = *name ? getpwnam(name) : NULL;
+    return *name && !user ? path_join(base, value)
+                          : path_join(user ? user->pw_dir : home, rest + strspn(rest, "/"));
 }
 
 void git_layout_read_config(const char *path, struct git_config *config)

@@ -9,6 +9,9 @@ must_check char *git_layout_git_dir(const char *top);
 /* The folder that a git folder shares with other worktrees, which may be itself. */
 returns_memory char *git_layout_common_dir(const char *git_dir);
 
+/* Where a setting of the type "pathname" leads. A relative one starts at `base`. */
+returns_memory char *git_layout_expand(const char *value, const char *base, const char *home);
+
 /* Both read as much as they can of a file that is missing, unreadable or malformed. */
 void git_layout_read_config(const char *path, struct git_config *config);
 void git_layout_read_index(const char *git_dir, git_index_visitor *visit, void *context);

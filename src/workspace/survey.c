@@ -168,13 +168,6 @@ static void follow_symlink(struct survey *survey, const char *path)
     protect_route(survey, &(struct finding){ path, verdict.class, rule }, path);
 }
 
-static returns_memory char *expand(const struct survey *survey, const char *base, const char *value)
-{
-    if (starts_with(value, "~/"))
-        return path_join(survey->places->home, value + 2);
-    return path_join(*value == '/' ? "" : base, value);
-}
-
 static void protect_hooks(struct survey *survey, const char *config, const char *top,
                           const char *value)
 {
@@ -184,7 +177,7 @@ static void protect_hooks(struct survey *survey, const char *config, const char 
         "update proc-receive post-receive post-update reference-transaction push-to-checkout "
         "pre-auto-gc post-rewrite sendemail-validate post-index-change";
     const struct finding finding = { config, NAME_HELD, "held core.hooksPath" };
-    cleanup_free char *folder = expand(survey, top, value);
+    cleanup_free char *folder = git_layout_expand(value, top, survey->places->home);
     cleanup_free char *real = places_resolve(folder);
     if (!path_within(top, real)) {
         protect_route(survey, &finding, folder);
@@ -218,7 +211,7 @@ static void follow_config(struct survey *survey, const char *first, const char *
             if (!streq(setting->key, "include.path") &&
                 !git_key_matches("includeif.*.path", setting->key))
                 continue;
-            strv_push(&files, expand(survey, folder, setting->value));
+            strv_push(&files, git_layout_expand(setting->value, folder, survey->places->home));
             protect_route(survey, &(struct finding){ file, NAME_GATED, "gated git include" },
                           files.items[files.count - 1]);
         }

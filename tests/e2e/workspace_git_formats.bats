@@ -52,3 +52,16 @@ END
         cmp <(git ls-files -z) <(tool-git_read index "$PWD/.git")
     done
 }
+
+@test "each way to spell a path in a setting leads to the same hooks for riegel and for git" {
+    local value
+    [[ -x /mnt/tools/git/bin/git ]] || skip 'needs git 2.52 or later: see tests/needs/changes.sh'
+    mkdir -p tools/h
+    for value in tools/h ./tools/h ':(optional)tools/h' '~'/app/tools/h "~$USER/$(realpath --relative-to "/home/$USER" tools/h)"; do
+        git config core.hooksPath "$value"
+        [[ $(/mnt/tools/git/bin/git rev-parse --git-path hooks) -ef tools/h ]]
+        same "$value: $(riegel explain --json write tools/h/pre-commit | jq -r .decision)" "$value: hold"
+    done
+    git config --unset core.hooksPath
+    same "$(riegel explain --json write tools/h/pre-commit | jq -r .decision)" allow
+}
