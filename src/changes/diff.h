@@ -25,6 +25,7 @@ struct diff_entry {
     const char *why;   /* the rule that protects a held or staged name */
     const char *note;  /* or NULL */
     bool in_git;
+    bool unshown;                 /* its content has changed, but is binary, too large or gone */
     uint32_t old_mode, new_mode;  /* 0 for none */
     size_t added, removed;        /* lines */
     struct cursor hunks;          /* from the first "@@" on */
@@ -55,6 +56,8 @@ must_check int diff_held(struct diff *diff, const struct places *places, const c
 
 /* "added", "deleted", "renamed" or "modified". */
 const char *diff_status(const struct diff_entry *entry);
+/* Such as from a symlink to a file. The hunks then remove all, and add all. */
+bool diff_changes_kind(const struct diff_entry *entry);
 
 /* For the files of this module. Entries are visited in order, once their batch has been compared.
  * Queueing copies what it needs. Both buffers are NULL if there is no content to compare. */

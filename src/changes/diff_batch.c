@@ -22,6 +22,11 @@ const char *diff_status(const struct diff_entry *entry)
                               : "modified";
 }
 
+bool diff_changes_kind(const struct diff_entry *entry)
+{
+    return entry->old_mode && entry->new_mode && ((entry->old_mode ^ entry->new_mode) & S_IFMT);
+}
+
 static void drop_pairs(struct diff *diff)
 {
     for (size_t i = 0; i < diff->pair_count; i++) {
@@ -75,13 +80,17 @@ static int compare(struct diff *diff, struct diff_pair *pair, const struct buf *
 {
     if (is_binary(old) || is_binary(new)) {
         cleanup_free char *note = xasprintf("binary, %zu -> %zu bytes", old->length, new->length);
+        pair->entry.unshown = true;
         if (!pair->entry.note)
             pair->entry.note = keep(&pair->texts[3], note);
         return 0;
     }
     diff->pair_bytes += old->length + new->length;
-    if (!old->length || !new->length) {
-        write_whole(&pair->hunks, old->length ? old : new, old->length ? '-' : '+');
+    if (!old->length || !new->length || diff_changes_kind(&pair->entry)) {
+        if (old->length)
+            write_whole(&pair->hunks, old, '-');
+        if (new->length)
+            write_whole(&pair->hunks, new, '+');
         return 0;
     }
     cleanup_free char *old_name = xasprintf("tree/a/%zu", diff->pair_count - 1);
@@ -104,7 +113,7 @@ int diff_queue(struct diff *diff, const struct diff_entry *entry, struct buf *ol
     pair->entry.from = keep(&pair->texts[1], entry->from);
     pair->entry.why = keep(&pair->texts[2], entry->why);
     pair->entry.note = keep(&pair->texts[3], entry->note);
-    if (differ && compare(diff, pair, old, new, err) < 0)
+    if ((differ || (old && diff_changes_kind(entry))) && compare(diff, pair, old, new, err) < 0)
         return -1;
     return diff->pair_count < BATCH_PAIRS && diff->pair_bytes < BATCH_BYTES ? 0
                                                                             : diff_flush(diff, err);

@@ -136,11 +136,13 @@ static int queue_content(struct walk *walk, const struct change *change, struct 
         cleanup_free char *note =
             xasprintf("too large to show, %llu -> %llu bytes", old_size, new_size);
         entry->note = note;
+        entry->unshown = true;
         return diff_queue(walk->diff, entry, NULL, NULL, err);
     }
     if (subject_read_before(walk->subject, change, &old) < 0 ||
         subject_read_after(walk->subject, change, &new, &exact) < 0) {
         entry->note = "its content is no longer there to show";
+        entry->unshown = true;
         return diff_queue(walk->diff, entry, NULL, NULL, err);
     }
     if (!exact)
@@ -273,6 +275,7 @@ static int queue_held(struct diff *diff, struct held *held, const struct held_en
     if (old_read == 0 && new_read == 0)
         return diff_queue(diff, &entry, &old, &new, err);
     entry.note = "too large to show, or unreadable";
+    entry.unshown = true;
     return diff_queue(diff, &entry, NULL, NULL, err);
 }
 

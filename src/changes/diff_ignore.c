@@ -1,9 +1,11 @@
 /* Asks git which of the changed folders it ignores, from copies of the files that say so. */
 #include "base/fs.h"
 #include "base/path.h"
+#include "base/taint.h"
 #include "base/text.h"
 #include "changes/diff.h"
 #include "changes/git_paths.h"
+#include "git/layout.h"
 
 enum { IGNORE_MAX_BYTES = 1 << 20, INDEX_MAX_BYTES = 512 << 20, FOLDER_DEPTH = 6 };
 
@@ -39,13 +41,29 @@ static bool copy_rules(struct diff *diff, struct subject *subject, const char *f
            host_git_put(&diff->git, copy, -1, &rules, &ignored) == 0;
 }
 
+/* The user's own list, which core.excludesFile may have moved. */
+static char *users_rules(const struct places *places)
+{
+    cleanup_free char *config_home = path_parent(places->config_dir);
+    const char *const files[][2] = { { config_home, "git/config" },
+                                     { places->home, ".gitconfig" } };
+    cleanup_git_config struct git_config config = { 0 };
+    for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+        cleanup_free char *file = path_join(files[i][0], files[i][1]);
+        if (!taint_on_way(places, file))
+            git_layout_read_config(file, &config);
+    }
+    const char *named = git_config_get(&config, "core.excludesfile");
+    return named ? git_layout_expand(named, places->workspace, places->home)
+                 : path_join(config_home, "git/ignore");
+}
+
 static bool copy_general_rules(struct diff *diff, struct subject *subject)
 {
     cleanup_buf struct buf rules = BUF_INIT(2 * (size_t)IGNORE_MAX_BYTES);
-    cleanup_free char *config = path_parent(subject->places.config_dir);
-    cleanup_free char *users = path_join(config, "git/ignore");
+    cleanup_free char *users = users_rules(&subject->places);
     struct error ignored;
-    if (fs_read_trusted(users, &rules) == 0)
+    if (!taint_on_way(&subject->places, users) && fs_read_trusted(users, &rules) == 0)
         buf_put_text(&rules, "\n");
     if (read_git_file(subject, subject->places.git_common_dir, "info/exclude", &rules) < 0 &&
         !rules.length)

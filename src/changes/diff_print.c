@@ -76,6 +76,9 @@ static void print_file(const struct diff_printer *printer, const struct diff_ent
         print_line(printer, BOLD, "rename from %s", old);
         print_line(printer, BOLD, "rename to %s", new);
     }
+    /* Without this line, `git apply` would make an empty file of it. */
+    if (entry->unshown)
+        print_line(printer, BOLD, "Binary files a/%s and b/%s differ", old, new);
     if (entry->note)
         print_line(printer, YELLOW, "# %s", entry->note);
     if (!entry->hunks.left)
@@ -87,6 +90,21 @@ static void print_file(const struct diff_printer *printer, const struct diff_ent
     cleanup_buf struct buf text = BUF_INIT(SIZE_MAX);
     format_hunks(entry->hunks, printer->colour, &text);
     fputs(buf_text(&text), printer->out);
+}
+
+/* As git has it: the one is deleted, and the other added. */
+static void print_change_of_kind(const struct diff_printer *printer, const struct diff_entry *entry)
+{
+    struct diff_entry deleted = *entry;
+    struct diff_entry added = *entry;
+    deleted.new_mode = added.old_mode = 0;
+    added.why = added.note = NULL;
+    for (struct cursor line, rest = added.hunks;
+         cursor_get_until(&rest, '\n', &line) && !cursor_skip_text(&line, "@@ -0,0 ");)
+        added.hunks = rest;
+    deleted.hunks.left -= added.hunks.left;
+    print_file(printer, &deleted);
+    print_file(printer, &added);
 }
 
 static void print_row(const struct diff_printer *printer, const struct diff_entry *entry)
@@ -159,6 +177,8 @@ void diff_print(void *context, const struct diff_entry *entry)
         print_one_line(printer, entry);
     else if (printer->format == DIFF_STAT)
         print_row(printer, entry);
+    else if (diff_changes_kind(entry))
+        print_change_of_kind(printer, entry);
     else
         print_file(printer, entry);
     printer->entries++;

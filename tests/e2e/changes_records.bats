@@ -55,6 +55,18 @@ load changes/helpers
     same "$(riegel diff --json -- numbers | jq -c '.changes | map([.path, .status, .lines_added])')" '[["numbers","modified",1]]'
 }
 
+@test "diff treats a change of kind, a binary file and core.excludesFile as git does" {
+    ln -s README link && echo text >file && commit_all
+    git clone -q . ../copy
+    echo out >~/ignored && git config --global core.excludesFile ~/ignored
+    cell 'rm link file; printf README >link; ln -s README file; mkdir out; touch out/{1,2}; printf "\\0" >binary'
+    riegel diff -- link file | git -C ../copy apply
+    [[ ! -L ../copy/link && $(<../copy/link) == README && $(readlink ../copy/file) == README ]]
+    riegel diff -- binary >"$SCRATCH/patch"
+    run -1 git -C ../copy apply "$SCRATCH/patch"
+    has "$(riegel diff --stat)" 'out/ (ignored; 2 added'
+}
+
 @test "diff shows a run's own changes after later runs and an undo" {
     cell --name first 'echo one >>README'
     cell 'echo two >>README'
