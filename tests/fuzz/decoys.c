@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { MAX_INPUT = 32 * 1024 };
+enum { MAX_BYTES = 32 * 1024 };
 
 static void send_to(enum decoy_kind kind, struct cursor bytes)
 {
@@ -15,9 +15,9 @@ static void send_to(enum decoy_kind kind, struct cursor bytes)
         shutdown(pair[1], SHUT_WR) < 0)
         abort();
     cleanup_decoys struct decoys decoys = {
-        .items = { { pair[0], kind, is_stream, BUF_INIT(2 * MAX_INPUT) } },
+        .items = { { pair[0], kind, is_stream, BUF_INIT(2 * MAX_BYTES) } },
         .count = 1,
-        .heard = BUF_INIT(2 * MAX_INPUT),
+        .heard = BUF_INIT(2 * MAX_BYTES),
     };
     /* Bytes that came unheard would make an open route look blocked. */
     if (decoys_serve(&decoys, NULL, 0, 0) != 1 || !decoys.heard.length ||
@@ -28,7 +28,7 @@ static void send_to(enum decoy_kind kind, struct cursor bytes)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (!size || size > MAX_INPUT)
+    if (!size || size > MAX_BYTES)
         return 0;
     send_to(DECOY_HTTP, cursor_of(data, size));
     send_to(DECOY_DNS, cursor_of(data, size));
