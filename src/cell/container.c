@@ -37,7 +37,7 @@ static void remove_stale(int folder_fd)
 
 int container_listen(struct container *container, const struct places *places, struct error *err)
 {
-    *container = (struct container){ .listener_fd = -1, .lifeline_fd = -1 };
+    *container = (struct container){ .listener_fd = -1, .lifeline_fd = -1, .user_fd = -1 };
     random_hex(container->token, sizeof container->token);
     container->entry_path = places_own_file("riegel-entry", err);
     cleanup_free char *folder = path_join(places->state_dir, "containers");
@@ -99,16 +99,12 @@ static int open_peer(const struct container *container, struct error *err)
     return take_fd(&process_fd);
 }
 
-/* A rootless engine has a user namespace of its own, in which the user is root. */
-static int make_namespaces(int process_fd, struct error *err)
+static int make_namespaces(int user_fd, struct error *err)
 {
     uid_t uid = geteuid();
     gid_t gid = getegid();
-    if (!is_same_file(process_fd, "ns/user", "/proc/self/ns/user")) {
-        cleanup_fd int fd = openat(process_fd, "ns/user", O_RDONLY | O_CLOEXEC);
-        if (fd < 0 || setns(fd, CLONE_NEWUSER) < 0)
-            return error_set(err, errno, "cannot join the container's user namespace");
-    }
+    if (user_fd >= 0 && setns(user_fd, CLONE_NEWUSER) < 0)
+        return error_set(err, errno, "cannot join the container's user namespace");
     uid_t outer_uid = geteuid();
     gid_t outer_gid = getegid();
     if (unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
@@ -131,7 +127,7 @@ static int send_start(int lifeline_fd, const char *program, int control_fd, stru
 }
 
 /* From a child, since making a namespace means entering it. Takes control_fd. */
-static int hand_over(int lifeline_fd, int process_fd, int control_fd, struct error *err)
+static int hand_over(int lifeline_fd, int user_fd, int control_fd, struct error *err)
 {
     cleanup_fd int fd = control_fd;
     cleanup_free char *program = places_own_file("riegel-cell", err);
@@ -141,7 +137,7 @@ static int hand_over(int lifeline_fd, int process_fd, int control_fd, struct err
     if (pid < 0)
         return error_set(err, errno, "cannot make the cell's namespaces");
     if (pid == 0) {
-        if (make_namespaces(process_fd, err) < 0 || send_start(lifeline_fd, program, fd, err) < 0)
+        if (make_namespaces(user_fd, err) < 0 || send_start(lifeline_fd, program, fd, err) < 0)
             first_give_up(fd, err);
         _exit(0);
     }
@@ -165,18 +161,29 @@ static void stop_listening(struct container *container)
         unlink(path);
 }
 
-int container_launch(struct container *container, struct cell *cell, struct error *err)
+int container_accept(struct container *container, struct error *err)
 {
     container->lifeline_fd = accept4(container->listener_fd, NULL, NULL, SOCK_CLOEXEC);
     if (container->lifeline_fd < 0)
         return error_set(err, errno, "cannot hear from the container");
     stop_listening(container);
     cleanup_fd int process_fd = open_peer(container, err);
+    if (process_fd < 0)
+        return -1;
+    /* A rootless engine has a user namespace of its own, in which the user is root. */
+    if (!is_same_file(process_fd, "ns/user", "/proc/self/ns/user") &&
+        (container->user_fd = openat(process_fd, "ns/user", O_RDONLY | O_CLOEXEC)) < 0)
+        return error_set(err, errno, "cannot open the container's user namespace");
+    return 0;
+}
+
+int container_launch(struct container *container, struct cell *cell, struct error *err)
+{
     int ends[2];
-    if (process_fd < 0 || channel_pair(ends, err) < 0)
+    if (channel_pair(ends, err) < 0)
         return -1;
     cleanup_fd int control_fd = ends[0];
-    if (hand_over(container->lifeline_fd, process_fd, ends[1], err) < 0)
+    if (hand_over(container->lifeline_fd, container->user_fd, ends[1], err) < 0)
         return -1;
 
     cleanup_message struct message answer;
@@ -195,5 +202,6 @@ void container_close(struct container *container)
 {
     stop_listening(container);
     close_fd(&container->lifeline_fd);
+    close_fd(&container->user_fd);
     free(take_ptr(&container->entry_path));
 }

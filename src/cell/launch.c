@@ -2,7 +2,7 @@
 #include "cell/launch.h"
 
 #include "base/channel.h"
-#include "base/fs.h"
+#include "base/idmap.h"
 #include "base/places.h"
 #include "cell/first.h"
 
@@ -11,20 +11,10 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-static int write_setting(const char *path, const char *text)
-{
-    cleanup_fd int fd = open(path, O_WRONLY | O_CLOEXEC);
-    return fd < 0 ? -1 : fs_write_fd(fd, text, strlen(text));
-}
-
 int cell_map_identity_from(uid_t uid, gid_t gid, uid_t outer_uid, gid_t outer_gid,
                            struct error *err)
 {
-    cleanup_free char *users = xasprintf("%u %u 1", uid, outer_uid);
-    cleanup_free char *groups = xasprintf("%u %u 1", gid, outer_gid);
-    if (write_setting("/proc/self/setgroups", "deny") < 0 ||
-        write_setting("/proc/self/uid_map", users) < 0 ||
-        write_setting("/proc/self/gid_map", groups) < 0)
+    if (idmap_write(uid, gid, outer_uid, outer_gid) < 0)
         return error_set(err, errno, "cannot map your user into a user namespace");
     return 0;
 }

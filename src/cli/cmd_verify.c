@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/options.h"
 #include "cli/shims.h"
+#include "run/image.h"
 #include "run/tier.h"
 #include "verify/probes.h"
 #include "verify/verify.h"
@@ -29,16 +30,29 @@ static int run_cell(struct policy *policy, const char *agent, const struct strv 
                     const struct verify_container *container, struct error *err)
 {
     static struct run run;
-    (void)container;
     if (run_open(&run, err) < 0 || places_find(&run.places, ".", err) < 0)
         return -1;
     run.policy = policy;
     run.agent = agent;
     run.quiet = true;
+    run.container = container ? container->state : NULL;
     policy_note_writable(policy, &run.places);
     for (size_t i = 0; i < command->count; i++)
         strv_add(&run.plan.argv, command->items[i]);
     return run_supervise(&run);
+}
+
+static int start_container(const struct places *places, const char *image,
+                           struct verify_container *container, struct error *err)
+{
+    container->state =
+        run_image_start_ahead(places, image, &container->user_fd, &container->lifeline_fd, err);
+    return container->state ? 0 : -1;
+}
+
+static void end_container(void *state)
+{
+    run_image_free(state);
 }
 
 static json_t *find_preset(const char *workspace, const struct strv *command, struct error *err)
@@ -137,11 +151,13 @@ static int run_verify(const struct args *args, struct error *err)
                           "a cluster proves that the network policy is enforced there");
     }
     warn_of_unknown_probes(policy);
+    static const struct verify_engine engine = { start_container, end_container };
     const struct verify_request request = {
         .places = &places,
         .policy = policy,
         .run_cell = run_cell,
         .find_preset = find_preset,
+        .engine = own_cell && policy->image ? &engine : NULL,
         .has_guest = own_cell && tier_of(policy->tier)->has_guest,
         .agent = agent,
         .real_model = args_has(args, "real-model"),
