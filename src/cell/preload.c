@@ -9,7 +9,7 @@
 enum { MAX_LIST = 32 * 1024 };
 
 /* Named in a file and not in LD_PRELOAD, it outlives `env -i`, and musl's loader never sees it. */
-int preload_add(struct cell_plan *plan, const char *name, struct error *err)
+int preload_add(struct cell_plan *plan, const char *name, bool has_image, struct error *err)
 {
     static const char list[] = "/etc/ld.so.preload";
     cleanup_free char *inside = path_join(INSIDE_DIR "/lib", name);
@@ -18,7 +18,7 @@ int preload_add(struct cell_plan *plan, const char *name, struct error *err)
     if (!library && !(library = places_own_file(name, err)))
         return -1;
     cleanup_buf struct buf libraries = BUF_INIT(MAX_LIST);
-    if (fs_read_trusted(list, &libraries) < 0)
+    if (has_image || fs_read_trusted(list, &libraries) < 0)
         buf_reset(&libraries);
     buf_printf(&libraries, "\n%s\n", inside);
     cell_plan_add(plan, CELL_BIND, inside, library, 0);

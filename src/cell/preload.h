@@ -3,5 +3,6 @@
 
 #include "cell/plan.h"
 
-/* At most one for each cell. */
-must_check int preload_add(struct cell_plan *plan, const char *name, struct error *err);
+/* At most one for each cell. The host's own preloaded libraries are kept unless it has an image. */
+must_check int preload_add(struct cell_plan *plan, const char *name, bool has_image,
+                           struct error *err);

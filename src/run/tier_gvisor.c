@@ -9,7 +9,9 @@
 #include "cell/preload.h"
 #include "run/guest.h"
 
+#include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 
 #define BUNDLE INSIDE_DIR "/gvisor"
 #define RUNSC BUNDLE "/runsc"
@@ -45,6 +47,21 @@ static char *find_runsc(const struct places *places, struct error *err)
         error_hint(err, "sudo apt install runsc");
     }
     return real;
+}
+
+static bool is_static(const char *program)
+{
+    ElfW(Ehdr) header;
+    ElfW(Phdr) segment;
+    cleanup_fd int fd = open(program, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || read(fd, &header, sizeof header) != sizeof header ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phentsize != sizeof segment ||
+        lseek(fd, (off_t)header.e_phoff, SEEK_SET) < 0)
+        return false;
+    for (size_t i = 0; i < header.e_phnum; i++)
+        if (read(fd, &segment, sizeof segment) != sizeof segment || segment.p_type == PT_INTERP)
+            return false;
+    return true;
 }
 
 static bool is_steady(const struct cell_plan *plan, const char *folder)
@@ -104,7 +121,15 @@ static int check_mounts(const struct cell_plan *plan, struct error *err)
 static int begin(struct run *run, struct error *err)
 {
     run->tier_state = find_runsc(&run->places, err);
-    return run->tier_state ? 0 : -1;
+    if (!run->tier_state)
+        return -1;
+    /* runsc starts among the image's files, outside the guest: no loader of the image may run. */
+    if (run->policy->image && !is_static(run->tier_state)) {
+        error_set(err, 0, "with an image runsc must be a static program, and '%s' is not",
+                  (const char *)run->tier_state);
+        return error_hint(err, "install gVisor's own build of runsc, or leave the image out");
+    }
+    return 0;
 }
 
 static int prepare(struct run *run, struct error *err)
@@ -112,7 +137,8 @@ static int prepare(struct run *run, struct error *err)
     struct cell_plan *plan = &run->plan;
     struct guest_ends ends;
     if (check_mounts(plan, err) < 0 || add_specification(plan, err) < 0 ||
-        preload_add(plan, "riegel-gvisor.so", err) < 0 || run_guest_beside(run, &ends, err) < 0)
+        preload_add(plan, "riegel-gvisor.so", run->image != NULL, err) < 0 ||
+        run_guest_beside(run, &ends, err) < 0)
         return -1;
     cell_plan_attach(plan, ENGINE_STREAM, ends.stream_fd);
     cell_plan_attach(plan, ENGINE_LOG, ends.log_fd);

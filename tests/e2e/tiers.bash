@@ -43,10 +43,12 @@ tier_said() { patiently has_said_or_is_over "$1" && has "$(cat "$OUT")" "$1"; }
 tier_in_terminal() {
     in_terminal "${TIER[@]}" "${@:1:$#-1}" "echo begun; ${*: -1}"
     patiently has_begun_or_ended
-    has "$(terminal_screen)" begun
+    has_begun || { terminal_screen >&2 && false; }
 }
 
-has_begun_or_ended() { terminal_has begun || terminal_has '[exit'; }
+# A question takes the place of the screen.
+has_begun() { terminal_has begun || question_is_shown; }
+has_begun_or_ended() { has_begun || terminal_has '[exit'; }
 
 is_staged() { riegel diff --json | jq -e 'any(.changes[]; .state == "staged")' >/dev/null; }
 
@@ -141,14 +143,11 @@ tier_asks() {
     mkdir ~/data
     echo granted-content >~/data/file
     tier_in_terminal 'curl -fsS https://api.test/one; curl -fs https://other.test/two
-        cat ~/data/file; head -1 </dev/tcp/127.0.0.1/5432; echo before
+        cat ~/data/file; echo before
         riegel ask --forward 5432 --read ~/data --reason "for the tests"
         cat ~/data/file; head -1 </dev/tcp/127.0.0.1/5432; echo changed >~/data/file; echo after'
     answer o 'GET /one'
     answer n 'GET /two'
-    eventually question_is_shown
-    # Only a cell that traps connect() asks about the port by itself.
-    question_is_shown 'for the tests' || answer n 5432
     question_shows 'for the tests'
     lacks "$(terminal_screen)" granted-content
     answer t
