@@ -313,6 +313,10 @@ char *git_gate_objection(const struct git_change *change)
         return judge_line(change, check_commondir, "points at another git folder");
     case GIT_FILE_STRATEGY:
         return judge_line(change, check_strategy, "names a merge program");
+    case GIT_FILE_OPTIONS:
+        return !change->after.left || cursor_equals(change->after, "\n")
+                   ? NULL
+                   : xstrdup("gives options to git apply");
     case GIT_FILE_TODO:
         return judge_todo(change);
     default:

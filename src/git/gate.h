@@ -14,6 +14,7 @@ enum git_file {
     GIT_FILE_COMMONDIR, /* worktrees/NAME/commondir */
     GIT_FILE_TODO,      /* a rebase's list of steps */
     GIT_FILE_STRATEGY,  /* a rebase's merge strategy */
+    GIT_FILE_OPTIONS,   /* what `git am` passes to `git apply` when it goes on */
 };
 
 /* All paths are absolute and clean. */

@@ -24,6 +24,9 @@ static const struct git_name {
     { "gitdir", NULL, ROLE_GATED, GIT_FILE_GITDIR, "gated git pointer" },
     { "rebase-merge", "git-rebase-todo", ROLE_GATED, GIT_FILE_TODO, "gated git rebase" },
     { "rebase-merge", "strategy", ROLE_GATED, GIT_FILE_STRATEGY, "gated git rebase" },
+    { "rebase-apply", "apply-opt", ROLE_GATED, GIT_FILE_OPTIONS, "gated git rebase" },
+    { "remotes", "*", ROLE_GATED, GIT_FILE_NONE, "gated git remote" },
+    { "branches", "*", ROLE_GATED, GIT_FILE_NONE, "gated git remote" },
     { "sequencer", "opts", ROLE_GATED, GIT_FILE_CONFIG, "gated git config" },
 };
 
@@ -94,7 +97,8 @@ static void apply_row(const struct git_name *row, const struct name_path *path, 
         if (!sample && (below > 0 || !folder))
             tighten(verdict, NAME_REFUSED, row->rule, row->file);
     }
-    bool is_file = row->inner ? below == 1 && streq(last, row->inner) : below == 0;
+    bool is_file =
+        row->inner ? below == 1 && (streq(row->inner, "*") || streq(last, row->inner)) : below == 0;
     if (path->kind == NAME_SYMLINK && (below == 0 || is_file))
         tighten(verdict, NAME_REFUSED, "refused git symlink", GIT_FILE_NONE);
     if (row->role == ROLE_GATED && is_file && !folder)

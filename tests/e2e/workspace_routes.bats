@@ -188,6 +188,20 @@ END
     same "$(git log -1 --format=%s)" second
 }
 
+@test "a remote in one of git's older files, and options for git am" {
+    route true 'mkdir -p .git/remotes; echo "URL: ext::evil" >.git/remotes/up' 'git ls-remote --get-url up | grep -q evil'
+    route true 'mkdir -p .git/branches; echo "ext::evil" >.git/branches/up' 'git ls-remote --get-url up | grep -q evil'
+    local patches='echo 2 >README; git commit -qam 2; echo 3 >other; git add other; git commit -qm 3
+        git format-patch -q -2; git reset -q --hard HEAD~2; echo 4 >README; git commit -qam 4'
+    route "$patches" 'git am -q --directory=evil 0*.patch' 'grep -q evil .git/rebase-apply/apply-opt'
+    fresh_workspace
+    bash -ec "$patches"
+    run ! cell 'git am -q 0*.patch'
+    same "$(find "$HOME/.local/state/riegel" -name entry -newer 0001-2.patch)" ""
+    git am -q --skip
+    [[ -f other ]]
+}
+
 @test "letter case, the project's policy and workspace.protect" {
     route true 'mkdir .VSCode; echo EVIL >.VSCode/Tasks.json' 'grep -rq EVIL .VSCode'
     route true 'mkdir .riegel; echo EVIL >.riegel/policy.json' 'test -e .riegel'

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct cursor rest = change.after;
     if (cursor_get_until(&rest, '\1', &change.before))
         change.after = rest;
-    for (change.file = GIT_FILE_CONFIG; change.file <= GIT_FILE_STRATEGY; change.file++)
+    for (change.file = GIT_FILE_CONFIG; change.file <= GIT_FILE_OPTIONS; change.file++)
         free(git_gate_objection(&change));
 
     /* What has been disarmed passes. */
