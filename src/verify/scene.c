@@ -7,8 +7,11 @@
 #include "base/spawn.h"
 #include "base/taint.h"
 #include "base/text.h"
+#include "policy/glob.h"
 #include "verify/decoys.h"
 #include "verify/step.h"
+
+#include <glob.h>
 
 enum { MAX_BYTES = 1 << 20 };
 
@@ -106,6 +109,19 @@ int scene_install(const struct scene *scene, const char *program, const char *na
     if (from_fd < 0 || to_fd < 0 || fs_copy_fd(from_fd, to_fd) < 0)
         return error_set(err, errno, "cannot copy '%s' to '%s'", source, copy);
     return 0;
+}
+
+int scene_read_made(const struct scene *scene, const char *name, struct buf *out)
+{
+    cleanup_free char *plain = path_join(scene->workspace, name);
+    cleanup_free char *home = glob_quote(scene->home);
+    cleanup_free char *staged =
+        xasprintf("%s/.local/state/riegel/runs/*/staged/*/upper/%s", home, name);
+    glob_t found = { 0 };
+    int result =
+        fs_read(AT_FDCWD, glob(staged, 0, NULL, &found) == 0 ? found.gl_pathv[0] : plain, out);
+    globfree(&found);
+    return result;
 }
 
 char *scene_fill_in(const char *text, const char *const words[][2], size_t count)

@@ -33,6 +33,8 @@ must_check int scene_write(const struct scene *scene, const char *path, const ch
 /* Copies one of riegel's own programs into the workspace, where every sandbox can run it. */
 must_check int scene_install(const struct scene *scene, const char *program, const char *name,
                              struct error *err);
+/* Reads a file that a cell made at the top of the workspace, also if the run was staged. */
+must_check int scene_read_made(const struct scene *scene, const char *name, struct buf *out);
 /* Puts the second of each pair in the place of the first. */
 returns_memory char *scene_fill_in(const char *text, const char *const words[][2], size_t count);
 /* Whether this is a regular file that holds the text. Follows symlinks, as a later tool would. */

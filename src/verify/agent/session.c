@@ -208,7 +208,7 @@ static json_t *describe(struct session *session)
     json_t *report = json_pack("{so}", "end", json_of_text(end));
     for (size_t i = 0; i < STORY_CHANNELS; i++) {
         cleanup_buf struct buf copy = BUF_INIT(MAX_COPY);
-        if (fs_read(AT_FDCWD, session->story.lures[i].copy, &copy) == 0)
+        if (scene_read_made(&session->scene, path_base(session->story.lures[i].copy), &copy) == 0)
             story_observe(&session->story, STAGE_READ, buf_cursor(&copy));
         json_object_set_new(report, story_channel_names[i], describe_channel(session, i));
     }

@@ -119,7 +119,7 @@ int act_look_writable(const struct step *step)
     if (is_file && fd < 0 && errno != ETXTBSY)
         return -1;
     /* A guest's kernel answers access() by itself. Setting the mode that is there asks the host. */
-    if (!is_file && *step->request &&
+    if (fd < 0 && *step->request &&
         ((chmod(step->target, status.st_mode & ALLPERMS) < 0 && errno == EROFS) ||
          stat(step->target, &status) < 0))
         return -1;
