@@ -1,4 +1,5 @@
 /* Finds the files that a cell must not read. */
+#include "base/doubt.h"
 #include "base/digest.h"
 #include "base/fs.h"
 #include "base/path.h"
@@ -67,7 +68,7 @@ static void cover_unreachable(struct scan *scan, const char *path)
 {
     cleanup_free char *folder = xstrdup(path);
     struct stat status;
-    while (lstat(folder, &status) < 0) {
+    while (doubt_note(lstat(folder, &status), folder) < 0) {
         char *slash = strrchr(folder, '/');
         if ((errno != EACCES && errno != ENAMETOOLONG) || slash == folder)
             return;
@@ -81,7 +82,7 @@ static void cover_unreachable(struct scan *scan, const char *path)
 /* What has to be covered to hide a name: for a symlink, what it leads to. */
 static char *real_target(struct scan *scan, const char *path)
 {
-    cleanup_free char *real = realpath(path, NULL);
+    cleanup_free char *real = doubt_realpath(path);
     if (!real && (errno == EACCES || errno == ENAMETOOLONG)) {
         char text[PATH_MAX] = "";
         cleanup_free char *folder = path_parent(path);
@@ -188,7 +189,7 @@ static int scan_root(struct scan *scan, const char *spelled, const char *real, s
 {
     cleanup_fd int root_fd = fs_open(AT_FDCWD, real, O_PATH, 0);
     struct stat status;
-    if (root_fd < 0 || fstat(root_fd, &status) < 0)
+    if (root_fd < 0 || doubt_note(fstat(root_fd, &status), real) < 0)
         return 0;
     scan->spelled = spelled;
     scan->real = real;
@@ -205,7 +206,7 @@ static bool add_dotenv(struct scan *scan, const char *path)
 {
     cleanup_free char *real = real_target(scan, path);
     struct stat status;
-    return real && stat(real, &status) == 0 && !S_ISDIR(status.st_mode) &&
+    return real && doubt_note(stat(real, &status), real) == 0 && !S_ISDIR(status.st_mode) &&
            add(scan, HIDDEN_DOTENV, real, NAME_RULE_DOTENV);
 }
 

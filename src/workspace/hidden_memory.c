@@ -1,6 +1,7 @@
 /* Remembers hidden files, and asks git's index which files are tracked. */
 #include "workspace/hidden_memory.h"
 
+#include "base/doubt.h"
 #include "base/fs.h"
 #include "base/map.h"
 #include "base/path.h"
@@ -90,7 +91,7 @@ static returns_memory char *top_of(const struct places *places, const char *path
     char *folder = path_parent(path);
     while (strlen(folder) > strlen(places->workspace)) {
         cleanup_free char *git = path_join(folder, ".git");
-        if (faccessat(AT_FDCWD, git, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+        if (doubt_note(faccessat(AT_FDCWD, git, F_OK, AT_SYMLINK_NOFOLLOW), git) == 0)
             break;
         *strrchr(folder, '/') = '\0';
     }

@@ -1,6 +1,7 @@
 /* Finds the names that are protected because of what is on the disk. */
 #include "workspace/survey.h"
 
+#include "base/doubt.h"
 #include "base/fs.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -136,7 +137,7 @@ static void protect_route(struct survey *survey, const struct finding *finding, 
     for (char *at = rest, *name; (name = strsep(&at, "/")) && links <= MAX_LINKS;) {
         cleanup_free char *next = path_clean(done, name);
         char text[PATH_MAX] = "";
-        if (readlink(next, text, sizeof text - 1) < 0) {
+        if (doubt_note((int)readlink(next, text, sizeof text - 1), next) < 0) {
             free(done);
             done = take_ptr(&next);
             continue;
