@@ -64,7 +64,7 @@ static int on_sockets(void *context, struct message *message, struct error *err)
     if (queries)
         return error_set(err, 0, "the cell sent its sockets twice");
     queries = gateway_event(take_fd(&message->fds[0]), EV_READ | EV_PERSIST, on_query, NULL);
-    event_add(queries, NULL);
+    gateway_watch(queries);
     listener_open(&listener, take_fd(&message->fds[1]));
     return 0;
 }

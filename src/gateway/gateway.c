@@ -30,6 +30,12 @@ struct event *gateway_event(int fd, short what, event_callback_fn callback, void
     return event;
 }
 
+void gateway_watch(struct event *event)
+{
+    if (event_add(event, NULL) < 0)
+        abort();
+}
+
 struct evbuffer *gateway_buffer(void)
 {
     struct evbuffer *buffer = evbuffer_new();

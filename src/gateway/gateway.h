@@ -33,6 +33,8 @@ _Noreturn void gateway_exit(const struct error *err);
 
 /* Like every allocation here, these cannot fail. */
 struct event *gateway_event(int fd, short what, event_callback_fn callback, void *context);
+/* A descriptor that went unwatched would stall its peer for ever, so a failure ends the run. */
+void gateway_watch(struct event *event);
 struct evbuffer *gateway_buffer(void);
 
 void timer_start(struct event *timer, unsigned timeout_ms);

@@ -100,7 +100,7 @@ static void fail(struct link *link, const char *why)
 static void set_reading(struct link *link, bool reading)
 {
     if (reading && !link->reading)
-        event_add(link->readable, NULL);
+        gateway_watch(link->readable);
     if (!reading && link->reading)
         event_del(link->readable);
     link->reading = reading;
@@ -227,7 +227,7 @@ static const char *send_output(struct link *link)
             link->meter->sent += (uint64_t)sent;
         if (evbuffer_get_length(output) || (await_room && !evbuffer_get_length(link->out))) {
             link->blocked = true;
-            event_add(link->writable, NULL);
+            gateway_watch(link->writable);
             return NULL;
         }
     }

@@ -57,7 +57,7 @@ static void on_readable(int listen_fd, short what, void *context)
 void listener_open(struct listener *listener, int fd)
 {
     listener->readable = gateway_event(fd, EV_READ | EV_PERSIST, on_readable, listener);
-    event_add(listener->readable, NULL);
+    gateway_watch(listener->readable);
 }
 
 void listener_close(struct listener *listener)

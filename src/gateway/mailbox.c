@@ -54,7 +54,7 @@ static void on_writable(int fd, short what, void *context)
     (void)fd, (void)what;
     struct mailbox *box = context;
     if (!send_unsent(box))
-        event_add(box->writable, NULL);
+        gateway_watch(box->writable);
 }
 
 void mailbox_open(struct mailbox *box, int fd, const struct message_rule *rules, size_t rule_count,
@@ -72,7 +72,7 @@ void mailbox_open(struct mailbox *box, int fd, const struct message_rule *rules,
     fcntl(fd, F_SETFL, O_NONBLOCK);
     if (vital)
         event_priority_set(box->readable, 0);
-    event_add(box->readable, NULL);
+    gateway_watch(box->readable);
 }
 
 void mailbox_send(struct mailbox *box, uint8_t type, const struct buf *body)
@@ -91,7 +91,7 @@ void mailbox_send(struct mailbox *box, uint8_t type, const struct buf *body)
         if (box->unsent_bytes > MAX_UNSENT_BYTES)
             abort();
     }
-    event_add(box->writable, NULL);
+    gateway_watch(box->writable);
 }
 
 void mailbox_drain(struct mailbox *box)

@@ -82,7 +82,7 @@ static void on_timer(int unused_fd, short what, void *context)
             continue;
         }
         *attempt = (struct attempt){ race, gateway_event(fd, EV_WRITE, on_connected, attempt) };
-        event_add(attempt->connected, NULL);
+        gateway_watch(attempt->connected);
         race->running++;
         timer_start(race->timer, HEAD_START_MS);
         return;

@@ -23,9 +23,12 @@ static void flush(evutil_socket_t fd, short what, void *context)
     struct outbox *outbox = context;
     (void)what;
     while (outbox->first) {
-        if (channel_send(fd, outbox->first->type, &outbox->first->body) < 0 && errno == EAGAIN) {
-            event_add(outbox->writable, NULL);
-            return;
+        const struct outbox_letter *letter = outbox->first;
+        if (channel_send(fd, letter->type, &letter->body) < 0 && !letter->body.overflow) {
+            if (errno == EAGAIN && event_add(outbox->writable, NULL) == 0)
+                return;
+            /* The peer would wait for it, or not know a secret. A closed channel ends the run. */
+            shutdown(fd, SHUT_RDWR);
         }
         drop_first(outbox);
     }
