@@ -92,6 +92,12 @@ int confine_self(struct landlock *domain, const struct cell_plan *plan, struct e
     return landlock_enter(domain, err) < 0 ? -1 : install(&refusals[plan->trap_files], 0, err);
 }
 
+int confine_self_after_fork(struct error *err)
+{
+    static const struct sock_fprog program = PROGRAM(no_sandbox);
+    return install(&program, 0, err);
+}
+
 int confine_engine(struct error *err)
 {
     static const struct sock_fprog refusals = PROGRAM(refusals_engine);

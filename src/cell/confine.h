@@ -11,6 +11,8 @@ must_check int confine_begin(struct landlock *domain, const struct root *root, s
 /* For the first process. It then keeps CAP_SYS_PTRACE, the domain's rights and nothing more. */
 must_check int confine_self(struct landlock *domain, const struct cell_plan *plan,
                             struct error *err);
+/* What the first process must not do, but the command must not inherit: see cell/nesting.h. */
+must_check int confine_self_after_fork(struct error *err);
 
 /* For a guest's engine, which keeps its capabilities in a user namespace of its own. */
 must_check int confine_engine(struct error *err);

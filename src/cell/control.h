@@ -17,4 +17,5 @@ enum control_to_supervisor {
     CONTROL_STOPPED,      /* u8 the signal that stopped the command */
     CONTROL_EXITED,       /* u32 wait status; every other process of the cell is dead */
     CONTROL_STARTED,      /* only in a container, and first: its own pidfd, and the image's files */
+    CONTROL_NESTING,      /* the cell has tried to start a sandbox of its own */
 };

@@ -83,16 +83,38 @@ static void refuse_mode_bit(scmp_filter_ctx filter, unsigned bit, bool in_chmod)
     }
 }
 
+#define SANDBOX (CLONE_NEWUSER | CLONE_NEWNS) /* see cell/nesting.h */
+
+static void add_namespace_rule(scmp_filter_ctx filter, uint32_t action, unsigned mask,
+                               unsigned flags)
+{
+    RULE(filter, action, "clone", BITS(0, mask, flags));
+    RULE(filter, action, "unshare", BITS(0, mask, flags));
+}
+
+/* All but a request for a SANDBOX: the command's allow list traps that, and the first process
+ * gets "no_sandbox". */
+static void refuse_namespaces(scmp_filter_ctx filter)
+{
+    static const unsigned others[] = { CLONE_NEWNS,  CLONE_NEWPID, CLONE_NEWNET,
+                                       CLONE_NEWIPC, CLONE_NEWUTS, CLONE_NEWCGROUP };
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+        add_namespace_rule(filter, SCMP_ACT_ERRNO(EPERM), CLONE_NEWUSER | others[i], others[i]);
+    add_namespace_rule(filter, SCMP_ACT_ERRNO(EPERM), SANDBOX, CLONE_NEWUSER);
+}
+
+static void print_no_sandbox(void)
+{
+    scmp_filter_ctx filter = bpfgen_begin(SCMP_ACT_ALLOW);
+    add_namespace_rule(filter, SCMP_ACT_ERRNO(EPERM), CLONE_NEWUSER, CLONE_NEWUSER);
+    bpfgen_print(filter, "no_sandbox");
+}
+
 static void print_refusals(const char *name, bool brokered, bool nests)
 {
-    static const unsigned namespaces[] = { CLONE_NEWUSER,  CLONE_NEWNS,  CLONE_NEWPID,
-                                           CLONE_NEWNET,   CLONE_NEWIPC, CLONE_NEWUTS,
-                                           CLONE_NEWCGROUP };
     scmp_filter_ctx filter = bpfgen_begin(SCMP_ACT_ALLOW);
-    for (size_t i = 0; !nests && i < ARRAY_SIZE(namespaces); i++) {
-        RULE(filter, SCMP_ACT_ERRNO(EPERM), "clone", HAS(0, namespaces[i]));
-        RULE(filter, SCMP_ACT_ERRNO(EPERM), "unshare", HAS(0, namespaces[i]));
-    }
+    if (!nests)
+        refuse_namespaces(filter);
     RULE(filter, SCMP_ACT_ERRNO(EPERM), "ioctl", IS(1, TIOCSTI));
     RULE(filter, SCMP_ACT_ERRNO(EPERM), "ioctl", IS(1, TIOCLINUX));
     RULE(filter, SCMP_ACT_ERRNO(EPERM), "ioctl", IS(1, TIOCSETD));
@@ -179,7 +201,7 @@ static void print_engine_list(void)
                   file_calls[i].name);
     RULE(filter, SCMP_ACT_ALLOW, "socket", IS(0, AF_UNIX));
     add_names(filter, SCMP_ACT_ALLOW,
-              "socketpair connect listen execve mount umount2 pivot_root chroot");
+              "socketpair connect listen execve clone unshare mount umount2 pivot_root chroot");
     bpfgen_print(filter, "allow_engine");
 }
 
@@ -191,6 +213,9 @@ static void print_allow_list(unsigned traps)
     for (size_t i = 0; i < ARRAY_SIZE(file_calls); i++)
         add_file_call(filter, &file_calls[i], traps & TRAP_FILES);
     add_socket_rules(filter);
+    add_namespace_rule(filter, SCMP_ACT_ALLOW, CLONE_NEWUSER, 0);
+    add_namespace_rule(filter, SCMP_ACT_ERRNO(EPERM), SANDBOX, CLONE_NEWUSER);
+    add_namespace_rule(filter, SCMP_ACT_NOTIFY, SANDBOX, SANDBOX);
     add_names(filter, traps & TRAP_EXEC ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW, "execve execveat");
     add_names(filter, traps & TRAP_LISTEN ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW, "listen");
     add_landlock_calls(filter, traps & TRAP_FILES);
@@ -221,6 +246,7 @@ int main(void)
 {
     print_pretence();
     print_exec_trap();
+    print_no_sandbox();
     print_refusals("refusals_plain", false, false);
     print_refusals("refusals_brokered", true, false);
     print_refusals("refusals_engine", false, true);

@@ -24,8 +24,8 @@ static const char *const allowed_calls[] = {
     "brk mmap munmap mremap mprotect madvise msync mincore mlock mlock2 munlock mlockall "
     "munlockall membarrier remap_file_pages mbind get_mempolicy set_mempolicy pkey_alloc "
     "pkey_free pkey_mprotect",
-    /* processes; the namespace flags of clone and unshare are refused */
-    "clone unshare fork vfork exit exit_group wait4 waitid getpid getppid gettid getpgid getpgrp "
+    /* processes */
+    "fork vfork exit exit_group wait4 waitid getpid getppid gettid getpgid getpgrp "
     "setpgid getsid setsid set_tid_address set_robust_list get_robust_list rseq arch_prctl prctl "
     "seccomp personality pidfd_open pidfd_send_signal getrlimit setrlimit prlimit64 getrusage "
     "times",

@@ -77,5 +77,7 @@ int command_prepare(struct standby *process, struct cell_plan *plan, const struc
     for (size_t i = STDERR_FILENO + 1; i < inherited.count; i++)
         close_fd(&inherited.fds[i]);
     int listener_fd = -1;
+    if (confine_self_after_fork(err) < 0)
+        return -1;
     return standby_await(process, &listener_fd, err) < 0 ? -1 : listener_fd;
 }

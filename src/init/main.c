@@ -9,6 +9,7 @@
 #include "cell/control.h"
 #include "cell/launch.h"
 #include "cell/listeners.h"
+#include "cell/nesting.h"
 #include "cell/privileges.h"
 #include "cell/target.h"
 #include "init/engine.h"
@@ -49,6 +50,7 @@ static int start_services(struct error *err)
         gate_start(&start, err) < 0)
         return -1;
     listeners_start(&start);
+    nesting_start(session.loop);
     return confine_self(&domain, &plan, err);
 }
 

@@ -30,7 +30,8 @@ int session_open(struct session *session, const struct cell_plan *plan, struct e
     /* Blocked, a signal from the cell does nothing, and none interrupts a served call. */
     sigset_t signals;
     sigfillset(&signals);
-    sigprocmask(SIG_SETMASK, &signals, NULL);
+    if (sigprocmask(SIG_SETMASK, &signals, NULL) < 0)
+        return error_set(err, errno, "cannot shield the cell's first process from signals");
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
     session->terminal_fd = -1;

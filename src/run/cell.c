@@ -5,6 +5,7 @@
 #include "cell/control.h"
 #include "cell/diagnose.h"
 #include "cell/target.h"
+#include "record/record.h"
 #include "run/door.h"
 #include "run/home.h"
 #include "run/terminal.h"
@@ -113,6 +114,19 @@ static int on_stopped(void *context, struct message *message, struct error *err)
     return 0;
 }
 
+static int on_nesting(void *context, struct message *message, struct error *err)
+{
+    (void)message, (void)err;
+    run_record(context, &(struct record_event){
+                            .kind = RECORD_RUN,
+                            .decision = RECORD_DENY,
+                            .target = "new namespaces",
+                            .rule = "cells do not nest",
+                            .hint = "switch the program's own sandbox off",
+                        });
+    return 0;
+}
+
 static int on_exited(void *context, struct message *message, struct error *err)
 {
     struct run *run = context;
@@ -131,6 +145,7 @@ void run_cell_listen(struct run *run)
         [CONTROL_READY] = { .fd_count = 1, .handle = on_ready },
         [CONTROL_FAILED] = { .max_length = CHANNEL_MAX_BODY, .handle = on_failed },
         [CONTROL_STOPPED] = { .max_length = 1, .handle = on_stopped },
+        [CONTROL_NESTING] = { .handle = on_nesting },
         [CONTROL_EXITED] = { .max_length = 4, .handle = on_exited },
     };
     struct run_cell *cell = run->cell;

@@ -133,3 +133,12 @@ END
         riegel run --read "$HOME/lent" -- sh -c "$work"
     same "$(cat README)" changed
 }
+
+@test "a sandbox inside the cell fails at once, and the record says why" {
+    local inner='bwrap --unshare-user --unshare-net --ro-bind / / true'
+    $inner
+    run -0 cell "! $inner && ! unshare -Urmn true && until riegel why | grep sandbox; do sleep 0.1; done"
+    has "$output" 'Operation not permitted'
+    has "$output" 'sandbox off'
+    has "$(riegel log --denied)" namespace
+}

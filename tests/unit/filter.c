@@ -153,6 +153,24 @@ TEST(an_open_is_trapped_exactly_if_it_could_change_a_file)
     }
 }
 
+TEST(no_set_of_namespace_flags_passes_for_the_command_or_the_first_process)
+{
+    static const uint64_t all[] = { CLONE_NEWUSER, CLONE_NEWNS,     CLONE_NEWPID, CLONE_NEWNET,
+                                    CLONE_NEWIPC,  CLONE_NEWCGROUP, CLONE_NEWUTS };
+    for (unsigned set = 1; set < 2U << ARRAY_SIZE(all); set++) {
+        uint64_t flags = 0;
+        for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+            flags |= set & 1U << i ? all[i] : 0;
+        struct seccomp_data call =
+            set >> ARRAY_SIZE(all) ? CALL(clone, flags) : CALL(unshare, flags);
+        call.arch = refusals_plain[1].k;
+        uint32_t wanted = !flags ? ALLOW : (set & 3) == 3 ? TRAP : FAIL(EPERM);
+        assert_int_equal(verdict(false, call), wanted);
+        assert_int_equal(verdict(true, call), wanted);
+        assert_true(wanted != TRAP || interpret(no_sandbox, &call) == FAIL(EPERM));
+    }
+}
+
 TEST(newer_calls_and_other_architectures_do_not_pass)
 {
     for (int number = SYS_futex_waitv + 1; number < 1024; number++)
@@ -167,6 +185,7 @@ int main(void)
         cmocka_unit_test(each_call_gets_its_answer),
         cmocka_unit_test(an_engine_may_mount_but_gives_no_file_a_privilege),
         cmocka_unit_test(an_open_is_trapped_exactly_if_it_could_change_a_file),
+        cmocka_unit_test(no_set_of_namespace_flags_passes_for_the_command_or_the_first_process),
         cmocka_unit_test(newer_calls_and_other_architectures_do_not_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
