@@ -1,8 +1,8 @@
 /* The supervisor's side of the write broker: its descriptors, its questions and its denials. */
 #include "base/fs.h"
-#include "base/inside.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cell/preload.h"
 #include "record/record.h"
 #include "run/ask.h"
 #include "run/changes.h"
@@ -193,25 +193,6 @@ static int resume_held(struct run *run, struct error *err)
     return 0;
 }
 
-/* Named in a file and not in LD_PRELOAD, the shim outlives `env -i`, and musl's loader never sees
- * it. */
-static int add_shim(struct run *run, struct error *err)
-{
-    static const char inside[] = INSIDE_DIR "/lib/riegel-shim.so";
-    static const char list[] = "/etc/ld.so.preload";
-    cleanup_free char *shim =
-        places_own_file("src/preload/riegel-shim.so", err); /* not installed */
-    if (!shim && !(shim = places_own_file(path_base(inside), err)))
-        return -1;
-    cleanup_buf struct buf libraries = BUF_INIT(CHANNEL_MAX_BODY);
-    if (run->image || fs_read_trusted(list, &libraries) < 0)
-        buf_reset(&libraries);
-    buf_printf(&libraries, "\n%s\n", inside);
-    cell_plan_add(&run->plan, CELL_BIND, inside, shim, 0);
-    cell_plan_file(&run->plan, list, libraries.data, libraries.length, 0);
-    return 0;
-}
-
 int run_broker_prepare(struct run *run, struct error *err)
 {
     const char *git = run->places.git_common_dir;
@@ -221,7 +202,9 @@ int run_broker_prepare(struct run *run, struct error *err)
          attach_root(run, WIRE_GIT, git, err) < 0) ||
         attach_journal(run, err) < 0 ||
         attach(run, WIRE_HELD, held_make(run->workspace->held, err)) < 0 ||
-        resume_held(run, err) < 0 || add_shim(run, err) < 0 || channel_pair(channel, err) < 0)
+        resume_held(run, err) < 0 ||
+        preload_add(&run->plan, "riegel-shim.so", run->image != NULL, err) < 0 ||
+        channel_pair(channel, err) < 0)
         return -1;
     attach(run, WIRE_CHANNEL, channel[1]);
     run->workspace->channel_fd = channel[0];
