@@ -8,12 +8,14 @@
 #include "changes/git_paths.h"
 #include "changes/replay.h"
 #include "workspace/journal_copy.h"
+#include "workspace/journal_ends.h"
 
 /* The cell's processes die a moment after the one that writes the journal. */
 #define DYING_NS 100000000
 
 struct sealing {
     struct replay replay;
+    struct journal_ends ends;
     struct tree *host;
     int journal_fd;
     enum seal_moment moment;
@@ -167,6 +169,8 @@ static bool is_foreign(const struct sealing *sealing, const struct node *node,
         return node || now->mode;
     if (S_ISDIR(now->mode))
         return false;
+    if (journal_ends_passed(&sealing->ends, now))
+        return true;
     if (sealing->moment == SEAL_LATE && now->changed_ns > sealing->last_alive_ns + DYING_NS)
         return true;
     return node->id.inode && !file_id_equal(node->id, now->id) &&
@@ -284,7 +288,9 @@ int seal_journal(struct log_reader *log, int journal_fd, struct tree *host, enum
         .out = out,
         .space = BUF_INIT(COPY_XATTRS_MAX),
     };
+    journal_ends_load(&sealing.ends, journal_fd);
     int result = seal(&sealing, log, err);
+    journal_ends_free(&sealing.ends);
     replay_free(&sealing.replay);
     map_free(&sealing.tidy);
     buf_free(&sealing.space);
