@@ -34,6 +34,8 @@ static bool read_stack(struct subject *subject, const struct change *list, bool 
         if (read_side(subject, list->root, path, after, &bytes) < 0 ||
             !reftable_add(stack, buf_cursor(&bytes)))
             whole = false;
+        if (bytes.overflow || stack->bytes > REFTABLE_MAX_BYTES)
+            return false;
     }
     return whole;
 }

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-enum { MAX_ENTRIES = 16 << 20, WORD_BITS = 64 };
+enum { MAX_BYTES = 1 << 30, WORD_BITS = 64 };
 
 struct copy {
     char *path; /* NULL once it is deleted */
@@ -13,7 +13,7 @@ struct copy {
 
 struct copies {
     struct copy *items;
-    size_t count;
+    size_t count, bytes;
 };
 
 static void copies_free(struct copies *copies)
@@ -29,7 +29,8 @@ static bool keep(void *context, const struct git_index_entry *entry)
     size_t order = copies->count;
     *ARRAY_PUSH(copies->items, copies->count) =
         (struct copy){ xstrdup(entry->path), order, *entry };
-    return copies->count < MAX_ENTRIES;
+    copies->bytes += sizeof *copies->items + strlen(entry->path);
+    return copies->bytes < MAX_BYTES;
 }
 
 /* Git's EWAH bitmaps: a marker word says how many words of equal bits and of literal ones follow.
@@ -79,7 +80,7 @@ bool git_index_read_split(struct cursor index, struct cursor shared, size_t id_s
     cleanup_free bool *replaced = xcalloc(base + 1, sizeof *replaced);
     if ((link.left &&
          (!read_bitmap(&link, deleted, base) || !read_bitmap(&link, replaced, base))) ||
-        !git_index_read(index, id_size, keep, &all) || all.count >= MAX_ENTRIES)
+        !git_index_read(index, id_size, keep, &all) || all.bytes >= MAX_BYTES)
         return false;
     /* The first entries of the split index stand in, in order, for those that are replaced. */
     for (size_t i = 0, next = base; i < base; i++) {

@@ -90,8 +90,9 @@ static int add_records(struct reftable *stack, struct cursor in)
             return -1;
         buf_truncate(&name, shared);
         buf_put(&name, suffix.at, suffix.left);
-        if (name.overflow || strlen(buf_text(&name)) != name.length ||
-            stack->values.count >= REFTABLE_MAX_REFS)
+        stack->bytes += name.length;
+        if (name.overflow || stack->bytes > REFTABLE_MAX_BYTES ||
+            strlen(buf_text(&name)) != name.length || stack->values.count >= REFTABLE_MAX_REFS)
             return -1;
         if (stack->last && strcmp(buf_text(&name), stack->last) > 0)
             return 0;
@@ -118,7 +119,8 @@ static bool get_header(struct reftable *stack, struct cursor *in)
 bool reftable_add(struct reftable *stack, struct cursor table)
 {
     struct cursor in = table;
-    if (!get_header(stack, &in))
+    stack->bytes += table.left;
+    if (stack->bytes > REFTABLE_MAX_BYTES || !get_header(stack, &in))
         return false;
     /* The first block's length takes in the file's header. */
     for (size_t head = table.left - in.left + BLOCK_HEAD;; head = BLOCK_HEAD) {

@@ -6,6 +6,7 @@
 
 #define REFTABLE_LIST "reftable/tables.list"
 
+/* The limit in bytes is for a whole stack: its tables, and their names once spelled out. */
 enum { REFTABLE_MAX_BYTES = 256 << 20, REFTABLE_MAX_TABLES = 4096, REFTABLE_MAX_REFS = 4 << 20 };
 
 /* Zeroed, it is empty. A value is an object's id in hex, or "ref: " and a name. */
@@ -13,6 +14,7 @@ struct reftable {
     struct map values; /* name -> value */
     const char *last;  /* if set, names that sort after this one are not read */
     uint64_t next_update;
+    size_t bytes;
     bool sha256;
     char *list; /* the text of tables.list, once reftable_load has read it */
 };
