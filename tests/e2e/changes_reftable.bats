@@ -12,7 +12,7 @@ setup() {
 }
 
 refs() { git for-each-ref && git symbolic-ref HEAD && git stash list && git status --porcelain; }
-subjects() { git for-each-ref --format='%(refname:lstrip=2)=%(subject)' "$@" | xargs; }
+subjects() { git for-each-ref --format='%(refname:lstrip=2)=%(subject)' | xargs; }
 
 @test "a run's refs and commits are listed, and undo gives back its reflogs and stash too" {
     git branch gone && echo 1 >>README && git stash -q

@@ -9,6 +9,7 @@ FORMATS=/mnt/source/tests/formats
 # Records name their workspace, so the home must be where it was recorded.
 setup() {
     [[ $HOME == /home/dev ]] || skip "the archive is the ordinary user's home"
+    # shellcheck disable=SC2034 # common_teardown reads STARTED.
     SCRATCH=$(mktemp -d /home/test.XXXXXX) STARTED=() STATE=$HOME/.local/state/riegel
     find /home/dev -mindepth 1 -delete
     tar -C /home/dev -xpzf "$FORMATS/1/home.tar.gz" --xattrs
@@ -51,6 +52,11 @@ hide read key.pem
 allow read /home/dev/datasets
 deny command curl
 END
+}
+
+@test "format 1: the tiers' keys are read" {
+    same "$(riegel policy show --json --policy "$FORMATS/1/tiers.json" | jq -cS '.policy | {tier, image, kubernetes}')" \
+        "$(sed 1d "$FORMATS/1/tiers.json" | jq -cS .)"
 }
 
 @test "format 1: the managed keys are read" {

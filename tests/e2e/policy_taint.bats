@@ -93,10 +93,11 @@ plant() {
 @test "Maven is asked without the rc file, repository and JAVA_HOME that a cell could fill" {
     echo "touch $SCRATCH/ran" >~/.mavenrc
     mkdir -p jdk/bin && printf '#!/bin/sh\ntouch %s/ran\n' "$SCRATCH" >jdk/bin/java && chmod +x jdk/bin/java
-    mkdir -p ~/.m2/repository/none/none/0 && touch ~/.m2/repository/none/none/0/none-0.{pom,jar}
+    plugin=/home/$USER/.m2/repository/none/none/0 # Java asks passwd for the home
+    mkdir -p "$plugin" && touch "$plugin"/none-0.{pom,jar}
     same "$(riegel policy show --preset maven --json | jq '.policy.network.allow | length')" 1
     has "$(JAVA_HOME=$WS/jdk riegel policy check --preset maven 2>&1)" 'passed over'
     [[ ! -e $SCRATCH/ran ]]
-    has "$(mvn -o -B -q none:none:0:none 2>&1)" .m2/repository/none # control
+    has "$(MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn -o -B -q none:none:0:none 2>&1)" "$plugin" # control
     [[ -e $SCRATCH/ran ]]
 }
