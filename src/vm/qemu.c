@@ -11,7 +11,7 @@
 /* A panic resets the machine, and a reset ends QEMU. Nothing in the guest is trusted, so its
  * kernel need not spend time on guarding itself. */
 #define KERNEL_OPTIONS \
-    "console=ttyS0 loglevel=2 panic=-1 reboot=t pci=off no_timer_check cryptomgr.notests " \
+    "console=ttyS0 loglevel=2 panic=-1 reboot=t edd=off pci=off no_timer_check cryptomgr.notests " \
     "mitigations=off init_on_alloc=0 lsm=landlock audit=0 random.trust_cpu=on"
 
 enum { TSC_SAMPLE_NS = 5 * 1000 * 1000, TSC_TRIES = 8, SHARE_FDS_FROM = ENGINE_FD_STREAM + 1 };
