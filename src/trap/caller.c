@@ -130,6 +130,9 @@ static int read_status(const struct trap *trap, struct buf *status)
     if (got < 0) {
         close_fd(&handles->status_fd);
         handles->status_fd = open_in_proc(trap, "status", O_RDONLY);
+        /* Otherwise the id may have passed to another thread. */
+        if (handles->status_fd >= 0 && !trap_is_waiting(trap))
+            close_fd(&handles->status_fd);
         got = handles->status_fd < 0 ? -1 : pread(handles->status_fd, space, status->max, 0);
     }
     buf_truncate(status, got < 0 ? 0 : (size_t)got);
