@@ -37,6 +37,10 @@ static int check_place(const struct run *run, const struct wish *wish, const cha
                        struct error *err)
 {
     const struct cell_mount *holder = cell_plan_covering(&run->plan, target);
+    if (holder && holder->kind == CELL_IMAGE) {
+        refuse(wish, "it lies within the image's", holder->target, err);
+        return error_hint(err, "start a run with --read");
+    }
     if (holder && holder->kind != CELL_TMPFS && !(holder->flags & CELL_OWN))
         return refuse(wish, "the cell must not see the host's", holder->target, err);
     for (size_t i = 0; i < run->plan.mount_count; i++) {

@@ -40,11 +40,13 @@ void run_record(struct run *run, const struct record_event *event)
 }
 
 /* Running the agent to ask would cost more than the launch. npm keeps the version in a manifest
- * above the program, and the vendors' installers in a folder's or the program's name. */
+ * above the program, and the vendors' installers in a folder's or the program's name. An image may
+ * have an agent of its own, whose version is then unknown. */
 static json_t *agent_version(const struct run *run)
 {
     struct error unused;
-    cleanup_free char *program = run->agent ? spawn_find(&run->places, run->agent, &unused) : NULL;
+    cleanup_free char *program =
+        run->agent && !run->policy->image ? spawn_find(&run->places, run->agent, &unused) : NULL;
     cleanup_free char *path = program ? places_resolve(program) : NULL;
     for (int level = 0; path && *path && level < MANIFEST_LEVELS; level++) {
         const char *name = path_base(path);

@@ -42,7 +42,7 @@ static const char *const common_flags[] = {
     "--stop-signal=KILL",
     "--sig-proxy=false",
     "--workdir=/",
-    "--env=GLIBC_TUNABLES=", /* the one variable that a static program obeys */
+    "--env=GLIBC_TUNABLES=", /* even a static program parses this one */
     NULL,
 };
 

@@ -81,7 +81,7 @@ EOF
 
 @test "limits hold, and the user's own umask and resource limits come along" {
     run -124 in_tier --timeout 2s 'trap "" TERM; sleep 60; : >survived'
-    local hog='x=$(head -c 150M /dev/zero | tr "\0" x); sleep 2; : >survived'
+    local hog='head -c 100M /dev/zero >/tmp/big && sleep 2 && : >survived'
     run -124 in_tier --set limits.memory=60M "$hog"
     [[ ! -e survived ]]
     in_tier --set limits.memory=1G "$hog"
@@ -93,6 +93,21 @@ EOF
     ((status == 124 && EUID == 0)) || same "$(cat count)" 19
     has "$(ulimit -n 512 && umask 027 && in_tier "echo \$(ulimit -n; umask); exec sh -c '${storm%; wait}'")" '512 0027'
     same "$(cat count)" 40
+}
+
+@test "command rules hold" {
+    user_policy <<<'{ "commands": { "deny": ["git push"] } }'
+    run -126 in_tier 'git status --short && env git push'
+    has "$output" 'git push'
+}
+
+@test "a path within the image's folders is granted at launch, and refused by name later" {
+    start_in_tier 'read -r; ls /usr/share/common-licenses || echo went on'
+    run -2 riegel grant --read /usr/share/common-licenses
+    has "$output" "within the image's '/usr'"
+    tell_tier go
+    tier_said 'went on'
+    has "$(in_tier --read /usr/share/common-licenses 'ls /usr/share/common-licenses')" GPL-3
 }
 
 @test "a program that is not riegel's is given nothing" {
