@@ -103,10 +103,9 @@ static void add_network_step(void *checks, const struct network_step *step)
 static void check_tiers(json_t *checks, const struct places *places, const struct policy *policy)
 {
     for (enum policy_tier tier = TIER_CONTAINER; tier <= TIER_KUBERNETES; tier++) {
-        struct error err = { .message = "this version lacks it" };
+        struct error err;
         cleanup_free char *name = xasprintf("tier %s", policy_tier_name(tier));
-        cleanup_free char *engine =
-            tier_of(tier)->check ? tier_of(tier)->check(places, &err) : NULL;
+        cleanup_free char *engine = tier_of(tier)->check(places, &err);
         if (engine)
             add_check(checks, name, "ok", engine, "");
         else

@@ -230,11 +230,11 @@ static void recommend_tier(const struct places *places, const struct init_facts 
     enum policy_tier choice = yes[INIT_REGULATED] ? TIER_VM : TIER_GVISOR;
     const struct tier *tier = tier_of(choice);
     const char *name = policy_tier_name(choice);
-    say("tier: %s would suit, as it keeps the cell from the host's kernel. It is slower, and "
-        "refuses a policy with command rules%s",
-        name, tier->stages ? "; changes wait for 'riegel apply'" : "");
-    struct error err = { .message = "this version lacks it" };
-    cleanup_free char *engine = tier->check ? tier->check(places, &err) : NULL;
+    say("tier: %s would suit, as it keeps the cell from the host's kernel. It is slower%s%s", name,
+        tier->has_gate ? "" : "; it refuses a policy with command rules",
+        tier->stages ? "; changes wait for 'riegel apply'" : "");
+    struct error err;
+    cleanup_free char *engine = tier->check(places, &err);
     if (engine)
         say("it is installed here (%s): add --tier %s", engine, name);
     else

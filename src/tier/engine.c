@@ -68,6 +68,8 @@ static int job_start(struct engine_job *job, const struct places *places, const 
 {
     *job = (struct engine_job){ engine, -1, memfd_create("output", MFD_CLOEXEC),
                                 memfd_create("errors", MFD_CLOEXEC) };
+    if (engine_check_settings(engine, places, err) < 0)
+        return -1;
     cleanup_strv struct strv environment = { 0 };
     spawn_environment(places, &environment);
     pid_t pid = job->output_fd < 0 || job->errors_fd < 0 ? -1 : fork();

@@ -45,5 +45,9 @@ must_check int engine_start(struct engine_job *job, const struct places *places,
 must_check int engine_await(const struct engine_job *job, int fd, struct error *err);
 void engine_job_close(struct engine_job *job);
 
+/* Every command of an engine is preceded by this: its settings can name programs to run. */
+must_check int engine_check_settings(const char *engine, const struct places *places,
+                                     struct error *err);
+
 /* The name and version of the first engine that answers, or NULL. */
 must_check char *engine_check(const struct places *places, struct error *err);

@@ -31,6 +31,7 @@ teardown_file() { eventually no_container_is_left; }
 @test "changes can be undone" { tier_changes_can_be_taken_back; }
 @test "the host's claude works in an image that lacks it" { tier_runs_agent claude api.anthropic.com; }
 @test "the host's codex works in an image that lacks node" { tier_runs_agent codex api.openai.com; }
+@test "verify passes" { tier_passes_verify; }
 
 @test "the engine gives no network, capability or writable mount, and the record has the digest" {
     container_is_bare

@@ -43,6 +43,20 @@ without_engines() { PATH=/mnt/build "$@"; }
     [[ -e $SCRATCH/ran ]]
 }
 
+@test "an engine is not run with settings that a cell could have written" {
+    mkdir "$SCRATCH/bin" ~/settings
+    printf '#!/bin/sh\n: >"%s/ran"\n' "$SCRATCH" | install /dev/stdin "$SCRATCH/bin/podman"
+    export PATH=$SCRATCH/bin:$PATH
+    CONTAINERS_CONF=$WS/containers.conf refused --image any
+    has "$output" 'which a cell could write'
+    cell --write ~/settings ': >~/settings/containers.conf'
+    CONTAINERS_CONF=~/settings/containers.conf refused --image any
+    has "$output" 'riegel policy trust'
+    [[ ! -e $SCRATCH/ran ]]
+    refused --image any
+    [[ -e $SCRATCH/ran ]]
+}
+
 @test "a missing image is never pulled" {
     start_origin http:127.0.0.1:5000
     printf '[[registry]]\nlocation = "localhost:5000"\ninsecure = true\n' >"$SCRATCH/registries.conf"
