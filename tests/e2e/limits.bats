@@ -29,6 +29,18 @@ time.sleep(float(sys.argv[2]))
 END
 }
 
+# In tests/guest each run gets a group of its own, as from `systemd-run --scope -p Delegate=yes`.
+DELEGATED=/sys/fs/cgroup/delegated
+if [[ -w $DELEGATED ]]; then
+    cell() {
+        local scope
+        scope=$(mktemp -d "$DELEGATED/scope.XXXXXX")
+        in_group "$scope" riegel run "${@:1:$#-1}" -- bash -c "${*: -1}"
+    }
+fi
+
+in_group() { timeout -k 2 120 sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$@"; }
+
 # As `cell`, on a machine that offers no control group.
 cell_without_cgroups() {
     local hide=()
@@ -41,6 +53,7 @@ limit_event() { riegel log --json | jq -r 'select(.decision == "limit") | .detai
 
 needs_cgroup() {
     cell --set "$1" true
+    [[ ! -w $DELEGATED ]] || same "$(means_of "${1%=*}")" 'cgroup v2'
     [[ $(means_of "${1%=*}") == cgroup* ]] || skip 'no control group can be made here'
 }
 
@@ -132,4 +145,27 @@ print(int((time.process_time() - used) / (time.monotonic() - start) * 100))'")
     (($(nproc) > 1)) || skip 'this machine has one processor'
     same "$(cell_without_cgroups nproc)" "$(nproc)"
     same "$(cell_without_cgroups --set limits.cpus=1 nproc)" 1
+}
+
+@test "a version 2 group holds three limits at once, and is left as it was found" {
+    [[ -w $DELEGATED ]] || skip 'needs the cgroup v2 tree of tests/guest'
+    local scope limits=(--set limits.memory=200M --set limits.cpus=1.5 --set limits.processes=30)
+    scope=$(mktemp -d "$DELEGATED/scope.XXXXXX")
+    start in_group "$scope" riegel run "${limits[@]}" -- sh -c 'touch begun; until test -e end; do sleep 1; done'
+    eventually test -e begun
+    same "$(cat "$scope"/riegel-*[^r]/{memory,cpu,pids}.max | xargs)" '209715200 150000 100000 30'
+    touch end
+    wait $!
+    same "$(find "$scope" -mindepth 1 -type d)$(cat "$scope/cgroup.subtree_control")" ''
+}
+
+@test "a version 2 group is left alone if it has other processes, and used if it passes controllers on" {
+    [[ -w $DELEGATED ]] || skip 'needs the cgroup v2 tree of tests/guest'
+    riegel run --set limits.memory=200M -- true
+    has "$(means_of limits.memory)" measured
+    if ((EUID == 0)); then
+        in_group /sys/fs/cgroup riegel run --set limits.memory=200M -- true
+        same "$(means_of limits.memory)" 'cgroup v2'
+        leaves_no_cgroup
+    fi
 }
