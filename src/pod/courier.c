@@ -87,7 +87,7 @@ int courier_main(char **words, struct error *err)
     if (send_files(err) < 0)
         return -1;
     if (carry_channel(err) < 0)
-        return error_wrap(err, "no changes came back from the Pod");
+        return error_wrap(err, "the agent's Pod failed, and no changes came back");
     if (take_changes(err) < 0) {
         error_wrap(err, "not all changes came back from the Pod");
         return error_hint(err, "'riegel diff' shows those that did");

@@ -11,7 +11,7 @@ enum { HEADER_SIZE = 5, CHUNK = 128 << 10, ROOM = HEADER_SIZE + POD_MAX_BODY + C
 
 struct line line_of(int in_fd, int out_fd, int timeout_ms)
 {
-    return (struct line){ in_fd, out_fd, timeout_ms, BUF_INIT(ROOM), BUF_INIT(ROOM), 0 };
+    return (struct line){ in_fd, out_fd, timeout_ms, -1, BUF_INIT(ROOM), BUF_INIT(ROOM), 0 };
 }
 
 void line_free(struct line *line)
@@ -70,9 +70,12 @@ static int fill(struct line *line, struct error *err)
 {
     buf_drop(&line->input, line->taken);
     line->taken = 0;
-    struct pollfd wait = { .fd = line->in_fd, .events = POLLIN };
-    if (line->timeout_ms >= 0 && TEMP_FAILURE_RETRY(poll(&wait, 1, line->timeout_ms)) == 0)
+    struct pollfd waits[] = { { line->in_fd, POLLIN, 0 }, { line->interrupt_fd, POLLIN, 0 } };
+    if (line->timeout_ms >= 0 &&
+        TEMP_FAILURE_RETRY(poll(waits, ARRAY_SIZE(waits), line->timeout_ms)) == 0)
         return error_set(err, 0, "nothing has come for %d seconds", line->timeout_ms / 1000);
+    if (waits[1].revents)
+        return error_set(err, 0, "the start was interrupted");
     size_t before = line->input.length;
     uint8_t *room = buf_extend(&line->input, CHUNK);
     ssize_t got = room ? TEMP_FAILURE_RETRY(read(line->in_fd, room, CHUNK)) : 0;

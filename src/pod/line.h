@@ -8,6 +8,7 @@
 struct line {
     int in_fd, out_fd; /* borrowed */
     int timeout_ms;    /* for each read, or -1 */
+    int interrupt_fd;  /* borrowed, or -1: a read with a time-out fails once this is readable */
     struct buf input, output;
     size_t taken; /* of the input */
 };

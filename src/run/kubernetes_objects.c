@@ -8,6 +8,9 @@
 #include "record/event.h"
 #include "tier/kube_review.h"
 
+#include <poll.h>
+#include <sys/signalfd.h>
+
 enum { FIRST_POLL_MS = 200, LAST_POLL_MS = 2000, JOB_PATIENCE_MS = 120000 };
 
 static sigset_t ending_signals(void)
@@ -21,11 +24,10 @@ static sigset_t ending_signals(void)
     return set;
 }
 
-int kubernetes_pause(int milliseconds, struct error *err)
+int kubernetes_pause(const struct run_kubernetes *state, int milliseconds, struct error *err)
 {
-    const sigset_t set = ending_signals();
-    const struct timespec span = { milliseconds / 1000, milliseconds % 1000 * 1000000L };
-    return sigtimedwait(&set, NULL, &span) > 0 ? error_set(err, 0, "the start was interrupted") : 0;
+    struct pollfd wait = { .fd = state->signal_fd, .events = POLLIN };
+    return poll(&wait, 1, milliseconds) > 0 ? error_set(err, 0, "the start was interrupted") : 0;
 }
 
 /* Takes the object. The server checks it; kubectl would first download every schema. */
@@ -101,7 +103,7 @@ static int await_pods(struct run_kubernetes *state, struct error *err)
         }
         if (running == KUBE_ROLES)
             return 0;
-        if (kubernetes_pause(pause_ms, err) < 0)
+        if (kubernetes_pause(state, pause_ms, err) < 0)
             return -1;
     }
 }
@@ -125,8 +127,9 @@ int kubernetes_create(struct run *run, struct error *err)
         return -1;
     /* From here on there is something to delete. */
     const sigset_t set = ending_signals();
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    state->may_have_job = true;
+    state->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (state->signal_fd < 0 || sigprocmask(SIG_BLOCK, &set, NULL) < 0)
+        return error_set(err, errno, "cannot watch for signals");
     if (create(state, kube_job(&state->spec), &state->job, err) < 0)
         return -1;
     cleanup_free char *where =
@@ -145,9 +148,13 @@ int kubernetes_create(struct run *run, struct error *err)
 
 void kubernetes_delete(struct run *run)
 {
-    const struct run_kubernetes *state = run->tier_state;
-    if (!state->may_have_job)
+    struct run_kubernetes *state = run->tier_state;
+    if (state->signal_fd < 0)
         return;
+    /* The signals so far have been heeded. Another may cut this short. */
+    for (struct signalfd_siginfo info; read(state->signal_fd, &info, sizeof info) > 0;)
+        continue;
+    close_fd(&state->signal_fd);
     const sigset_t set = ending_signals();
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     cleanup_json json_t *job = kube_job(&state->spec);

@@ -76,7 +76,7 @@ static int probe_until(struct run_kubernetes *state, struct line *lines, enum ku
             return line_malformed(err);
         if (reached == wanted || clock_now_ms() > deadline_ms)
             return reached == wanted;
-        if (kubernetes_pause(RETRY_MS, err) < 0)
+        if (kubernetes_pause(state, RETRY_MS, err) < 0)
             return -1;
     }
 }
@@ -131,7 +131,7 @@ static int hold_meeting(struct run *run, struct line *lines, struct error *err)
     json_array_foreach (kube_get(state->pods[KUBE_DECOY], "status.podIPs"), i, entry)
         if (prove_at(run, lines, kube_text(entry, "ip"), err) < 0)
             return -1;
-    if (kubernetes_pause(0, err) < 0)
+    if (kubernetes_pause(state, 0, err) < 0)
         return -1;
     return line_send(&lines[KUBE_GATEWAY], POD_GO, NULL, err);
 }
@@ -140,8 +140,10 @@ int kubernetes_prove(struct run *run, struct error *err)
 {
     const struct run_kubernetes *state = run->tier_state;
     struct line lines[KUBE_LINES];
-    for (size_t i = 0; i < KUBE_LINES; i++)
+    for (size_t i = 0; i < KUBE_LINES; i++) {
         lines[i] = line_of(state->near_fds[i], state->near_fds[i], POD_SILENCE_SECONDS * 1000);
+        lines[i].interrupt_fd = state->signal_fd;
+    }
     int result = hold_meeting(run, lines, err);
     for (size_t i = 0; i < KUBE_LINES; i++)
         line_free(&lines[i]);

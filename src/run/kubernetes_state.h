@@ -13,7 +13,7 @@ struct run_kubernetes {
     struct kube_spec spec;
     struct strv folders; /* the spec's, as are its files */
 
-    bool may_have_job;
+    int signal_fd; /* from when there may be a Job: the signals that would have ended riegel */
     json_t *job;
     json_t *pods[KUBE_ROLES];
 
@@ -34,7 +34,8 @@ must_check int kubernetes_plan(struct run *run, struct error *err);
 must_check int kubernetes_create(struct run *run, struct error *err);
 void kubernetes_delete(struct run *run);
 /* Waits. Fails if the user has tried to end riegel since the Job was made. */
-must_check int kubernetes_pause(int milliseconds, struct error *err);
+must_check int kubernetes_pause(const struct run_kubernetes *state, int milliseconds,
+                                struct error *err);
 
 /* kubernetes_proof.c: opens the lines, connects the two Pods, and proves that the agent's can
  * reach no other. Afterwards the gateway's Pod waits for the bridge, and the agent's for the

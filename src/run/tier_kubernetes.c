@@ -49,6 +49,7 @@ static int open_state(struct run *run, struct error *err)
     *state = (struct run_kubernetes){ .execs = { KUBECTL_EXEC_INIT, KUBECTL_EXEC_INIT },
                                       .near_fds = { -1, -1 },
                                       .far_fds = { -1, -1 },
+                                      .signal_fd = -1,
                                       .leash_fd = -1 };
     return admit(run->policy, err) < 0 ? -1 : kubernetes_specify(run, err);
 }

@@ -58,7 +58,7 @@ static struct spawn spawn_of(const struct kubectl *kubectl, const struct strv *a
                            .own_session = true };
 }
 
-/* Neither end blocks, so what does not fit is lost. Returns the end to write to. */
+/* It is read only at the end, so it holds no more than a pipe does. Returns the end to write to. */
 static int open_log(int *log_fd, struct error *err)
 {
     int ends[2];
