@@ -48,7 +48,7 @@ job_exists() { [[ $(objects) == *job.batch/* ]]; }
 @test "--dry-run needs no kubectl and makes nothing" {
     local before
     before=$(find "$SCRATCH" | sort)
-    PATH=/mnt/build run -0 --separate-stderr /mnt/build/riegel --dry-run --timeout 1h \
+    run -0 --separate-stderr env PATH=/mnt/build riegel --dry-run --timeout 1h \
         --set kubernetes.runtime_class=kata claude
     same "$(jq -c '.items[0].spec | [.activeDeadlineSeconds, .backoffLimit,
                    .template.spec.runtimeClassName]' <<<"$output")" '[5100,0,"kata"]'
@@ -83,7 +83,7 @@ job_exists() { [[ $(objects) == *job.batch/* ]]; }
 }
 
 @test "a missing image, kubectl or context is refused with its remedy" {
-    PATH=/mnt/build run -125 /mnt/build/riegel run -- true
+    run -125 env PATH=/mnt/build riegel run -- true
     has "$output" 'install kubectl'
     refused --set kubernetes.context=nowhere
     has "$output" 'kubectl config get-contexts'
