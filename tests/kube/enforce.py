@@ -26,8 +26,9 @@ def items(group, kind):
 
 def addresses(pods, selector):
     assert set(selector) <= {"matchLabels"}, selector
-    return [pod["status"]["podIP"] for pod in pods if "podIP" in pod["status"]
-            and selector.get("matchLabels", {}).items() <= pod["metadata"].get("labels", {}).items()]
+    wanted = selector.get("matchLabels", {}).items()
+    return [pod["status"]["podIP"] for pod in pods
+            if "podIP" in pod["status"] and wanted <= pod["metadata"].get("labels", {}).items()]
 
 
 def chain(way, policies, pods):

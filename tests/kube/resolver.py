@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The test cluster's DNS: every name under .test is 10.77.0.1. It prints "CLIENT NAME" per query."""
+"""The test cluster's DNS: every name under .test is 10.77.0.1. It prints each query."""
 
 import socket
 
