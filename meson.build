@@ -133,7 +133,6 @@ if not get_option('fuzz')
     'riegel-guest': 'guest',
     'riegel-pod': 'pod',
     'riegel-static': 'cli',
-    'riegel-cell-static': 'init',
     'riegel-probe-static': 'verify/prober',
   }
     programs += executable(
