@@ -1,9 +1,10 @@
-/* The frames of pod/wire.h, over blocking descriptors. One thread may read while another writes. */
+/* The frames of base/podwire.h, over blocking descriptors. One thread may read while another
+ * writes. */
 #pragma once
 
 #include "base/buf.h"
 #include "base/error.h"
-#include "pod/wire.h"
+#include "base/podwire.h"
 
 struct line {
     int in_fd, out_fd; /* borrowed */

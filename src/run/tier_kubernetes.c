@@ -1,5 +1,5 @@
 /* The kubernetes tier: the command runs in a Job's Pod, and the gateway in a Pod beside it. The
- * supervisor, the record and a staged cell stay here. See pod/wire.h for what lies between. */
+ * supervisor, the record and a staged cell stay here. See base/podwire.h for what lies between. */
 #include "run/kubernetes_state.h"
 
 #include "base/jsonc.h"

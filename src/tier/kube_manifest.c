@@ -5,7 +5,7 @@
 #include "base/jsonc.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "pod/wire.h"
+#include "base/podwire.h"
 
 #include <inttypes.h>
 
