@@ -15,7 +15,7 @@ setup_file() {
     need_kubernetes
     [[ ! -e $CLUSTER/disk ]] || return 0 # started by hand, to work on these tests
     /mnt/source/tests/kube/cluster api "$CLUSTER"
-    AGENT_PROGRAMS=$(find /mnt/tools/lib -path '*/vendor/*' -type f -name codex) \
+    AGENT_PROGRAMS=$(find /mnt/tools/lib -path '*/vendor/*-musl/bin/codex*' -printf '%p ') \
         /mnt/source/tests/kube/cluster node "$CLUSTER"
     touch "$BATS_FILE_TMPDIR/started"
 }
