@@ -23,3 +23,5 @@ must_check void *array_grow(void *array, size_t count, size_t size);
 /* Appends a zeroed element and evaluates to a pointer to it. */
 #define ARRAY_PUSH(array, count) \
     ((array) = array_grow((array), (count), sizeof *(array)), &(array)[(count)++])
+/* An empty array is NULL, to which C lets nothing be added, not even 0. */
+#define ARRAY_END(array, count) ((count) ? (array) + (count) : (array))

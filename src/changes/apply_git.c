@@ -274,7 +274,8 @@ static int write_head(struct transfer *transfer, const char *host, const char *c
 static const struct ref_move *move_of_branch(struct transfer *transfer, const char *head)
 {
     const struct change_set *set = &transfer->subject->set;
-    for (const struct ref_move *move = set->moves; move < set->moves + set->move_count; move++)
+    for (const struct ref_move *move = set->moves; move != ARRAY_END(set->moves, set->move_count);
+         move++)
         if (subject_in_own_git(transfer->subject, move->root, move->git_dir) &&
             starts_with(head, "ref: ") && streq(move->name, head + strlen("ref: ")))
             return move;

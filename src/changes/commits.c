@@ -196,7 +196,8 @@ static void visit_repository(struct repository *repository)
         visit_ref(repository, "HEAD", old, new);
         add_tips(repository, old, new);
     }
-    for (const struct ref_move *move = set->moves; move < set->moves + set->move_count; move++) {
+    for (const struct ref_move *move = set->moves; move != ARRAY_END(set->moves, set->move_count);
+         move++) {
         if (move->root != repository->root || !streq(move->git_dir, repository->git_dir) ||
             streq(move->old, move->new) || move == subject_head_move(repository->subject))
             continue;

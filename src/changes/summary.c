@@ -201,7 +201,8 @@ static int add_held(json_t *summary, const struct subject *subject, struct error
         return -1;
     json_t *own = json_array();
     json_int_t earlier = 0;
-    for (const struct held_entry *entry = list.items; entry < list.items + list.count; entry++) {
+    for (const struct held_entry *entry = list.items; entry != ARRAY_END(list.items, list.count);
+         entry++) {
         const char *below = path_below(entry->path, subject->places.workspace);
         if (!entry->quiet && streq(entry->run, subject->info.id))
             json_array_append_new(

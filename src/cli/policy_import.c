@@ -7,8 +7,8 @@
 void print_vendor_notes(const struct vendor_notes *notes)
 {
     for (enum vendor_note_kind kind = NOTE_LOST; kind <= NOTE_DIFFERS; kind++) {
-        for (const struct vendor_note *note = notes->items; note < notes->items + notes->count;
-             note++) {
+        for (const struct vendor_note *note = notes->items;
+             note != ARRAY_END(notes->items, notes->count); note++) {
             if (note->kind != kind)
                 continue;
             cleanup_free char *line =
@@ -21,7 +21,8 @@ void print_vendor_notes(const struct vendor_notes *notes)
 json_t *vendor_notes_to_json(const struct vendor_notes *notes)
 {
     json_t *list = json_array();
-    for (const struct vendor_note *note = notes->items; note < notes->items + notes->count; note++)
+    for (const struct vendor_note *note = notes->items;
+         note != ARRAY_END(notes->items, notes->count); note++)
         json_array_append_new(
             list, json_pack("{ss so so so}", "kind", vendor_note_label(note->kind), "subject",
                             json_of_text(note->subject), "reason", json_of_text(note->reason),

@@ -75,7 +75,8 @@ static int judge_listed(struct mcp_job *job, struct entry *entry, struct pins *p
 static int judge_entries(struct mcp_job *job, struct error *err)
 {
     cleanup_pins struct pins pins = PINS_INIT;
-    for (struct entry *entry = job->entries; entry < job->entries + job->count; entry++) {
+    for (struct entry *entry = job->entries; entry != ARRAY_END(job->entries, job->count);
+         entry++) {
         struct tool_verdict verdict = mcp_check_tool(job->judge->policy, entry->tool);
         if (verdict.decision == POLICY_DENY)
             refuse(job, entry, verdict.rule->name, "the policy denies it");
@@ -182,7 +183,8 @@ static bool read_entry(struct mcp_job *job, const char *server, struct cursor *q
 /* Without its pins no list can be trusted. */
 static void withhold_rest(struct mcp_job *job, const struct error *err)
 {
-    for (struct entry *entry = job->entries; entry < job->entries + job->count; entry++) {
+    for (struct entry *entry = job->entries; entry != ARRAY_END(job->entries, job->count);
+         entry++) {
         entry->asking_rule = NULL;
         if (!entry->refusal[0])
             refuse(job, entry, PIN_RULE, err->message);

@@ -45,7 +45,8 @@ static char *name_of(const char *text)
 static const char *origin_url(const struct git_config *config)
 {
     const char *url = NULL;
-    for (const struct git_setting *at = config->items; at < config->items + config->count; at++)
+    for (const struct git_setting *at = config->items;
+         at != ARRAY_END(config->items, config->count); at++)
         if (streq(at->key, "remote.origin.url") && at->value && (!url || !*at->value))
             url = *at->value ? at->value : NULL;
     return url;

@@ -152,7 +152,8 @@ static struct record_info *by_name(const struct record_list *list, const char *n
                                    const char *workspace)
 {
     struct record_info *elsewhere = NULL;
-    for (struct record_info *info = list->items; info < list->items + list->count; info++) {
+    for (struct record_info *info = list->items; info != ARRAY_END(list->items, list->count);
+         info++) {
         if (name ? !*name || !streq(info->name, name) : !record_is_run(info))
             continue;
         if (streq(info->workspace, workspace))

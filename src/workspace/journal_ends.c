@@ -19,7 +19,8 @@ int journal_ends_save(const struct journal_ends *ends, int journal_fd)
 {
     cleanup_buf struct buf out = BUF_INIT(SIZE_MAX);
     buf_put_text(&out, magic);
-    for (const struct journal_end *end = ends->items; end < ends->items + ends->count; end++) {
+    for (const struct journal_end *end = ends->items; end != ARRAY_END(ends->items, ends->count);
+         end++) {
         buf_put_u64(&out, end->id.inode);
         buf_put_u64(&out, (uint64_t)end->id.birth_ns);
         buf_put_u64(&out, (uint64_t)end->time_ns);
