@@ -79,20 +79,24 @@ is_refused() {
     has "$output" $'said: -nodefaults -no-user-config -no-reboot -sandbox\nhint: tried'
 }
 
-@test "where KVM answers, QEMU gets the device and no word of emulation is said" {
+@test "QEMU gets the device only where KVM answers, and can boot the guest" {
     ((EUID == 0)) || skip 'needs root to make a decoy device'
     # The decoy is a zero device; only riegel's own trial of it is made to pass.
     local with_decoy='mount -t tmpfs -o mode=755 decoy "$0" && cp -a /dev/{null,zero,full,random,urandom,tty} "$0" &&
-        mknod "$0/kvm" c 1 5 && mount --move "$0" /dev && exec "$@"'
-    mkdir "$SCRATCH/dev"
-    run -125 timeout 120 unshare -m bash -c "$with_decoy" "$SCRATCH/dev" \
-        strace -qq -o /dev/null -P /dev/kvm -e trace=ioctl -e inject=ioctl:retval=900 \
-        riegel run --tier vm -- true
+        mknod "$0/kvm" c 1 5 && mount --move "$0" /dev && mount --bind "$0-modules" /sys/module && exec "$@"'
+    local answering=(strace -qq -o /dev/null -P /dev/kvm -e trace=ioctl -e inject=ioctl:retval=900)
+    mkdir "$SCRATCH"/{dev,dev-modules}
+    run -125 timeout 120 unshare -m bash -c "$with_decoy" "$SCRATCH/dev" "${answering[@]}" riegel run --tier vm -- true
     has "$output" 'failed to initialize kvm: Inappropriate ioctl for device'
     lacks "$output" emulated
 
     qemu_does 'echo "kvm: <$(ls /dev/kvm 2>/dev/null)>"'
     run -125 timeout 120 unshare -m bash -c "$with_decoy" "$SCRATCH/dev" riegel run --tier vm -- true
     has "$output" 'warning: cannot use /dev/kvm: Inappropriate ioctl for device; the guest is emulated'
+    has "$output" 'kvm: <>'
+
+    mkdir "$SCRATCH/dev-modules/kvm_pvm"
+    run -125 timeout 120 unshare -m bash -c "$with_decoy" "$SCRATCH/dev" "${answering[@]}" riegel run --tier vm -- true
+    has "$output" 'it is PVM, which needs a special guest; the guest is emulated'
     has "$output" 'kvm: <>'
 }
