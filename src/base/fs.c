@@ -77,8 +77,10 @@ struct dirent *fs_next_entry(DIR *dir)
     for (;;) {
         errno = 0;
         struct dirent *entry = readdir(dir);
-        if (doubt_note(entry ? 0 : -1, NULL) < 0)
+        if (!entry) {
+            doubt_note(-1, NULL);
             return NULL;
+        }
         if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))
             continue;
         if (entry->d_type != DT_UNKNOWN)

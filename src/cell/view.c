@@ -137,7 +137,8 @@ static int add_grants(struct cell_plan *plan, const struct places *places,
             error_set(err, 0, "cannot grant '%s': the cell has the image's", rule->text);
             return error_hint(err, "name a file or folder below it");
         }
-        if (!trail_is_shown(plan, trail.real) || (writable && !(holder->flags & CELL_WRITABLE)))
+        bool is_writable = holder && (holder->flags & CELL_WRITABLE);
+        if (!trail_is_shown(plan, trail.real) || (writable && !is_writable))
             cell_plan_add(plan, CELL_BIND, trail.real, trail.real, writable ? CELL_WRITABLE : 0)
                 ->reason = writable ? "files.write" : "files.read";
     }

@@ -193,10 +193,10 @@ static int park_older_stashes(struct transfer *transfer, const struct ref_move *
         subject_read_after(transfer->subject, log, &after, &exact) < 0)
         return 0;
     struct cursor in = buf_cursor(&after);
-    for (struct cursor line, field; cursor_get_until(&in, '\n', &line);) {
+    for (struct cursor line, old, new; cursor_get_until(&in, '\n', &line);) {
         char id[REFS_VALUE_MAX];
-        if (!cursor_get_until(&line, ' ', &field) || !cursor_get_until(&line, ' ', &field) ||
-            !cursor_to_text(field, id, sizeof id) || !host_git_is_id(id) || streq(id, move->new) ||
+        if (!cursor_get_until(&line, ' ', &old) || !cursor_get_until(&line, ' ', &new) ||
+            !cursor_to_text(new, id, sizeof id) || !host_git_is_id(id) || streq(id, move->new) ||
             strstr(buf_text(&before), id) ||
             !git_agrees(transfer, GIT_WORDS("rev-list", "--quiet", "--objects", "--no-walk", id)))
             continue;

@@ -73,9 +73,9 @@ int bridge_run(struct bridge *bridge, struct error *err)
 {
     static struct lane lanes[BRIDGE_LANES];
     pthread_mutex_init(&bridge->sending, NULL);
-    for (uint8_t i = 0; i < BRIDGE_LANES; i++) {
+    for (size_t i = 0; i < BRIDGE_LANES; i++) {
         pthread_t thread;
-        lanes[i] = (struct lane){ bridge, i };
+        lanes[i] = (struct lane){ bridge, (uint8_t)i };
         if ((errno = pthread_create(&thread, NULL, serve_lane, &lanes[i])))
             return error_set(err, errno, "cannot start a thread");
     }

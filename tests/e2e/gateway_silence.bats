@@ -24,12 +24,12 @@ END
     mkdir out
     start riegel run -- bash -c '
         for version in http1.1 http2; do for port in 8441 8442; do
-            curl -sSN --$version https://api.test:$port/events >out/$version-$port 2>&1 &
+            curl -sSN --$version https://api.test:$port/events >out/$version-$port 2>&1 & pids+=($!)
         done; done
-        curl -sSN -H "Authorization: Bearer $KEY" https://other.test:8442/events >out/inspected 2>&1 &
-        python3 socket_client.py >out/websocket 2>&1 &
+        curl -sSN -H "Authorization: Bearer $KEY" https://other.test:8442/events >out/inspected 2>&1 & pids+=($!)
+        python3 socket_client.py >out/websocket 2>&1 & pids+=($!)
         { echo data: first; until test -e wake; do sleep 1; done; echo data: last; } | nc -N git.test 2201 >out/tcp &
-        for pid in $(jobs -p); do wait $pid || exit; done'
+        for pid in "${pids[@]}" $!; do wait $pid || exit; done'
     local pid=$!
     streams_with() { (($(grep -l "data: $1" out/* | wc -l) == $2)); }
     eventually streams_with first 7

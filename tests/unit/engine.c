@@ -20,7 +20,7 @@ static void names_of_images_are_references(void **state)
 {
     (void)state;
     static const char *const names[] = { "debian", "debian:12-slim", "localhost:5000/a_b/c.d:V1",
-                                         "example.org/app@sha256:" HEX, HEX };
+                                         ("example.org/app@sha256:" HEX), HEX };
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
         assert_true(engine_is_reference(names[i]));
 }
@@ -58,7 +58,7 @@ static void an_answer_without_a_digest_is_refused(void **state)
 {
     (void)state;
     static const char *const answers[] = { "", "[]", "[1]", "[{\"Id\":\"--privileged\"}]",
-                                           "[{\"Id\":\"" HEX "0\"}]" };
+                                           ("[{\"Id\":\"" HEX "0\"}]") };
     for (size_t i = 0; i < ARRAY_SIZE(answers); i++) {
         cleanup(engine_image_free) struct engine_image image = { 0 };
         assert_false(parse(&image, answers[i]));
