@@ -151,9 +151,7 @@ static void guard_login_file(struct setup *setup)
 {
     struct agent_launch *launch = setup->launch;
     struct agent_login *login = setup->login;
-    cleanup_free char *real = userfile_resolve(setup->places, login->origin);
-    if (real && launch->shows(launch->context, real))
-        strv_add(&launch->covered, real);
+    setup_cover(setup, login->origin);
 
     struct error ignored;
     cleanup_json json_t *content = login_read(login, setup->places, &ignored);

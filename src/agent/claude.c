@@ -148,17 +148,29 @@ static json_t *pick_state(struct setup *setup, const struct userfile *file)
     return state;
 }
 
+/* Claude Code prefers its older file, if that is there and not empty. */
+static char *find_state(const struct setup *setup)
+{
+    cleanup_free char *older = path_join(setup->host_folder, ".config.json");
+    struct stat status;
+    if (stat(older, &status) == 0 && status.st_size > 0)
+        return take_ptr(&older);
+    return path_join(setup->folder_moved ? setup->host_folder : setup->places->home,
+                     ".claude.json");
+}
+
 static int survey(struct setup *setup, struct error *err)
 {
     json_t *managed = member_made(setup->documents, "managed");
     cleanup_userfile struct userfile settings = { 0 };
     cleanup_userfile struct userfile state = { 0 };
-    cleanup_free char *state_path =
-        path_join(setup->folder_moved ? setup->host_folder : setup->places->home, ".claude.json");
+    cleanup_free char *state_path = find_state(setup);
     if (read_managed(setup, managed, err) < 0 ||
         setup_read(setup, &settings, "settings.json", err) < 0 ||
         setup_read(setup, &state, state_path, err) < 0)
         return -1;
+    if (member_text(state.root, "primaryApiKey"))
+        setup_cover(setup, state_path);
     json_object_set(setup->documents, "settings", settings.root);
     json_object_set(setup->documents, "answers", member(state.root, "customApiKeyResponses"));
 
@@ -168,6 +180,8 @@ static int survey(struct setup *setup, struct error *err)
     json_object_set_new(setup->documents, "state", pick_state(setup, &state));
     if (refuse_other_providers(setup, err) < 0)
         return -1;
+    if (setup_variable(setup, "ANTHROPIC_PROFILE"))
+        setup_notice(setup, "ANTHROPIC_PROFILE is not followed; claude uses its key or its login");
     if (setup_variable_is_on(setup, "CLAUDE_CODE_USE_BEDROCK"))
         return grant_bedrock(setup, err);
     const char *helper = member_text(managed, "apiKeyHelper");
@@ -197,6 +211,9 @@ static int furnish_managed(struct setup *setup, struct error *err)
     if (json_is_true(member(managed, "sandbox", "enabled")) &&
         setup_replace_sandbox(setup, "/etc/claude-code", "sandbox.enabled", err) < 0)
         return -1;
+    if (member(managed, "policyHelper") || member(managed, "policyHelpers"))
+        setup_notice(setup, "claude's policy helper runs in the cell; what it prints can replace "
+                            "riegel's hook");
     fit_settings(setup, managed, MANAGED_FILE);
     json_object_set_new(managed, "sandbox", json_pack("{sb}", "enabled", false));
     /* WebFetch runs in the cell, but would first tell the vendor each host's name. */

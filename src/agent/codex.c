@@ -94,6 +94,8 @@ static int grant_openai(struct setup *setup, const char *custom, const char *ori
     json_t *stored = auth.tainted ? NULL : auth.root;
     bool chatgpt = uses_chatgpt(stored);
     const char *stored_key = chatgpt ? NULL : member_text(stored, "OPENAI_API_KEY");
+    if (stored_key)
+        setup_cover(setup, path);
 
     struct endpoint model;
     if (!chatgpt || setup_variable(setup, "CODEX_API_KEY")) {
@@ -158,8 +160,12 @@ static int grant_provider(struct setup *setup, const char *id, json_t *provider,
 static int grant_models(struct setup *setup, json_t *effective, struct error *err)
 {
     const char *id = setup->defaults_only ? NULL : member_text(effective, "model_provider");
-    if (id && member(effective, "model_providers", id))
-        return grant_provider(setup, id, member(effective, "model_providers", id), err);
+    json_t *provider = id ? member(effective, "model_providers", id) : NULL;
+    if (provider && member(provider, "auth", "command"))
+        setup_notice(setup, "the token command of codex's provider '%s' runs in the cell", id);
+    /* The table of a built-in provider only adjusts it, and does not mean OpenAI's host. */
+    if (provider && (member_text(provider, "base_url") || !starts_with(id, "amazon-bedrock")))
+        return grant_provider(setup, id, provider, err);
     if (id && !streq(id, "openai")) {
         setup_notice(setup,
                      "the preset for codex does not know the provider '%s'; name its host "

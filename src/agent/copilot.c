@@ -89,6 +89,8 @@ static int survey(struct setup *setup, struct error *err)
     if (setup_read(setup, &config, "config.json", err) < 0 ||
         setup_read(setup, &servers, "mcp-config.json", err) < 0)
         return -1;
+    cleanup_free char *config_path = path_join(setup->host_folder, "config.json");
+    setup_cover(setup, config_path);
     json_object_set(setup->documents, "config", config.root);
     json_object_set(setup->documents, "account", config.tainted ? NULL : config.root);
     json_object_set(setup->documents, "servers", servers.root);
@@ -97,6 +99,11 @@ static int survey(struct setup *setup, struct error *err)
     const char *provider = setup_variable(setup, "COPILOT_PROVIDER_BASE_URL");
     if (provider && !setup->defaults_only)
         return grant_provider(setup, provider, err);
+    cleanup_free char *providers = path_join(setup->host_folder, "providers.json");
+    if (access(providers, F_OK) == 0 || setup_variable(setup, "COPILOT_PROVIDERS_CONFIG") ||
+        setup_variable(setup, "COPILOT_PROVIDER_GHES_HOST"))
+        setup_notice(setup, "copilot's list of providers is not carried over, so it uses GitHub's "
+                            "models; set COPILOT_PROVIDER_BASE_URL for another's");
     grant_github(setup, github_host(setup, member(setup->documents, "account")));
     return 0;
 }

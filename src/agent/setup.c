@@ -84,6 +84,14 @@ int setup_read_drop_ins(struct setup *setup, const char *folder, json_t *merged,
     return 0;
 }
 
+void setup_cover(struct setup *setup, const char *path)
+{
+    struct agent_launch *launch = setup->launch;
+    cleanup_free char *real = launch ? userfile_resolve(setup->places, path) : NULL;
+    if (real && launch->shows(launch->context, real))
+        strv_add(&launch->covered, real);
+}
+
 void setup_notice(struct setup *setup, const char *format, ...)
 {
     va_list args;

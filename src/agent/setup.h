@@ -56,6 +56,8 @@ must_check int setup_read(struct setup *setup, struct userfile *file, const char
 /* Lays each *.json file of the folder over `merged`, in the order of their names. */
 must_check int setup_read_drop_ins(struct setup *setup, const char *folder, json_t *merged,
                                    struct error *err);
+/* At launch, keeps a file of the host's that holds a token from showing through a wide grant. */
+void setup_cover(struct setup *setup, const char *path);
 /* At launch, tells the user something once for each repository. */
 void setup_notice(struct setup *setup, const char *format, ...) printf_like(2, 3);
 /* For an organisation's file that demands the agent's inner sandbox: fails, unless a managed policy

@@ -199,6 +199,27 @@ servers_work() {
 @test "codex's MCP servers work, behind the tool rules" { servers_work codex mcp__%s__%s; }
 @test "copilot's MCP servers work, behind the tool rules" { servers_work copilot %s-%s; }
 
+@test "claude's older state file is read in place of the newer" {
+    mkdir -p ~/.claude
+    echo '{"mcpServers": {"newer": {"command": "true"}}}' >~/.claude.json
+    echo '{"mcpServers": {"older": {"command": "true"}}}' >~/.claude/.config.json
+    run -0 --separate-stderr as_agent claude 'jq -r ".mcpServers | keys[]" ~/.claude.json'
+    same "$output" older
+}
+
+@test "a provider that is not carried over gets a notice, and no other vendor's host" {
+    mkdir -p ~/.codex ~/.copilot
+    printf '%s\n' 'model_provider = "amazon-bedrock"' '[model_providers.amazon-bedrock.aws]' 'region = "us-east-1"' >~/.codex/config.toml
+    run -0 as_agent codex true
+    has "$output" "does not know the provider 'amazon-bedrock'"
+    lacks "$(riegel policy show --preset codex)" network.allow
+    echo '{}' >~/.copilot/providers.json
+    run -0 as_agent copilot true
+    has "$output" 'list of providers is not carried over'
+    ANTHROPIC_PROFILE=work run -0 as_agent claude true
+    has "$output" 'ANTHROPIC_PROFILE is not followed'
+}
+
 @test "a stdio server that lacks its token or its registry gets one notice, whose line fixes it" {
     jq -n --arg token "$TOKEN" '{mcpServers: {forge: {command: "npx", args: ["forge-mcp"],
         env: {FORGE_TOKEN: $token}}}}' >~/.claude.json

@@ -134,6 +134,23 @@ two_runs_renew_once() {
     dump_lacks "$ACCESS" "$REFRESH"
 }
 
+@test "a grant shows no agent's file of keys" {
+    log_in_copilot
+    mkdir -p ~/.codex
+    jq -n --arg key "$CODEX_KEY" '{OPENAI_API_KEY: $key}' >~/.codex/auth.json
+    jq -n --arg key "$CLAUDE_KEY" '{primaryApiKey: $key}' >~/.claude.json
+    unset ANTHROPIC_API_KEY OPENAI_API_KEY CODEX_API_KEY
+    local row agent file key
+    for row in "copilot .copilot/config.json $COPILOT_KEY" "codex .codex/auth.json $CODEX_KEY" "claude .claude.json $CLAUDE_KEY"; do
+        read -r agent file key <<<"$row"
+        run -0 as_agent run --read ~ -- cat ~/"$file"
+        has "$output" "$key"
+        run -0 as_agent --read ~ "$agent" "cat ~/$file; echo read"
+        has "$output" read
+        lacks "$output" "$key"
+    done
+}
+
 @test "a login goes to a base URL on the host's loopback" {
     log_in_claude 3600
     ANTHROPIC_BASE_URL='http://[::1]:8080' run -0 as_agent claude \

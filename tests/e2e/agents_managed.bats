@@ -38,6 +38,12 @@ both_hooks_run() {
     has "$(results)" riegel
 }
 
+@test "claude's policy helper gets a notice" {
+    echo '{"policyHelper": {"path": "/bin/true"}}' >/etc/claude-code/managed-settings.json
+    run -0 as_agent claude true
+    has "$output" 'policy helper runs in the cell'
+}
+
 @test "claude runs the organisation's hook and riegel's, and reads its instructions" {
     echo '{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "touch their-hook"}]}]}}' \
         >/etc/claude-code/managed-settings.d/10.json

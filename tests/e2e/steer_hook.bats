@@ -44,6 +44,7 @@ context() { jq -r '.hookSpecificOutput.additionalContext'; }
 
 @test "the hook denies in each agent's form, and the run records it" {
     has "$(before 'ls; curl x' | hook claude | reason)" commands.deny
+    has "$(before 'curl x' | jq '.tool_name = "Monitor"' | hook claude | reason)" commands.deny
     has "$(before 'ls; curl x' | hook codex | reason)" 'curl x'
     local args
     for args in '{"command": "curl x"}' '"{\"command\": \"curl x\"}"'; do

@@ -37,7 +37,7 @@ int hook_event_parse(struct hook_event *event, enum hook_dialect dialect, struct
     const char *cwd = json_string_value(json_object_get(root, "cwd"));
     event->cwd = cwd && cwd[0] == '/' ? cwd : NULL;
     event->path = json_string_value(either(event->input, "file_path", "path"));
-    if (event->tool && names_have("Bash bash", event->tool))
+    if (event->tool && names_have("Bash bash Monitor", event->tool))
         event->command = json_string_value(json_object_get(event->input, "command"));
 
     json_t *error = json_object_get(root, "error");
