@@ -117,10 +117,24 @@ void trap_abort(struct trap_loop *loop, const struct error *err)
     loop->failed = loop->stopped = true;
 }
 
+/* Returns false if the call is gone or answered. After any other failure its thread would wait for
+ * ever, so the run ends. */
+static bool request_about(const struct trap *trap, unsigned long request, const void *argument)
+{
+    if (TEMP_FAILURE_RETRY(ioctl(trap->loop->listener_fd, request, argument)) == 0)
+        return true;
+    if (errno != ENOENT && errno != EINPROGRESS) {
+        struct error err;
+        error_format(&err, errno, "cannot answer a system call");
+        trap_abort(trap->loop, &err);
+    }
+    return false;
+}
+
 static void answer(const struct trap *trap, struct seccomp_notif_resp response)
 {
     response.id = trap->id;
-    (void)TEMP_FAILURE_RETRY(ioctl(trap->loop->listener_fd, SECCOMP_IOCTL_NOTIF_SEND, &response));
+    request_about(trap, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
 void trap_return(const struct trap *trap, int64_t value)
@@ -216,7 +230,7 @@ int trap_give_fd(const struct trap *trap, int fd, bool close_on_exec)
 
 bool trap_is_waiting(const struct trap *trap)
 {
-    return ioctl(trap->loop->listener_fd, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap->id) == 0;
+    return request_about(trap, SECCOMP_IOCTL_NOTIF_ID_VALID, &trap->id);
 }
 
 void trap_park(const struct trap *trap, trap_retry *retry, void (*release)(void *context),
