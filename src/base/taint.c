@@ -182,6 +182,16 @@ static int list_marks(const char *state_dir, const char *kind, const char *below
     return errno ? error_set(err, errno, "cannot read the marks in '%s'", folder) : 0;
 }
 
+int taint_list(const struct places *places, struct strv *paths, struct error *err)
+{
+    strv_add(paths, places->workspace);
+    for (size_t i = 0; i < places->writable.count; i++)
+        strv_add(paths, places->writable.items[i]);
+    if (list_marks(places->state_dir, WORKSPACES, "/", paths, err) < 0)
+        return -1;
+    return list_marks(places->state_dir, GRANTS, "/", paths, err);
+}
+
 /* A cell that can write a folder ends the reviews of all in it. */
 static int add_taint(const char *state_dir, const char *kind, const char *path, struct error *err)
 {

@@ -15,6 +15,8 @@ enum taint {
 enum taint taint_at(const struct places *places, const char *path);
 /* For any absolute path: a symlink on the way counts where it lies as well as where it leads. */
 enum taint taint_on_way(const struct places *places, const char *path);
+/* Appends the real paths of all workspaces and grants, of this run and of earlier ones. */
+must_check int taint_list(const struct places *places, struct strv *paths, struct error *err);
 /* A list such as PATH without its relative and tainted entries; "" if none is left. */
 returns_memory char *taint_filter_search(const struct places *places, const char *list);
 /* What to tell a user who wants a path used all the same: in general, and for this one. */

@@ -2,6 +2,7 @@
  */
 #include "base/path.h"
 #include "base/text.h"
+#include "cell/trail.h"
 #include "record/event.h"
 #include "run/guest.h"
 #include "run/steer.h"
@@ -165,11 +166,24 @@ static int plan_settings(struct run *run, struct vm_settings *settings, struct e
     return 0;
 }
 
+/* It was found on the host and is run in the cell, where the same path could lead to the private
+ * home, and so to what an earlier cell has put there. */
+static int pin_program(const struct run *run, char **program, struct error *err)
+{
+    cleanup_free char *found = *program;
+    *program = places_resolve(found);
+    if (trail_is_shown(&run->plan, *program))
+        return 0;
+    error_set(err, 0, "the vm tier cannot run '%s': the cell does not see it", *program);
+    return error_hint(err, "grant its installation with --read");
+}
+
 static int prepare(struct run *run, struct error *err)
 {
     struct vm *vm = run->tier_state;
     cleanup_free char *program = places_own_file("riegel-vm", err);
-    if (!program)
+    if (!program || pin_program(run, &vm->settings.qemu, err) < 0 ||
+        pin_program(run, &vm->settings.virtiofsd, err) < 0)
         return -1;
     cell_plan_add(&run->plan, CELL_BIND, VM_ENGINE, program, 0);
     cell_plan_add(&run->plan, CELL_BIND, VM_KERNEL, vm->files.paths[VM_FILE_KERNEL], 0);

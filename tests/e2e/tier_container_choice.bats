@@ -52,6 +52,17 @@ without_engines() { PATH=/mnt/build "$@"; }
     cell --write ~/settings ': >~/settings/containers.conf'
     CONTAINERS_CONF=~/settings/containers.conf refused --image any
     has "$output" 'riegel policy trust'
+
+    local store=~/.local/share/containers/storage drop_ins=~/.config/containers/containers.conf.d
+    mkdir -p "$store/overlay" "$drop_ins"
+    refused --write "$store/overlay" --image any
+    has "$output" "obeys '$store/overlay'"
+    refused --write /usr/local --image any
+    has "$output" "obeys '/usr/local/"
+    ln -s "$WS/mine.conf" "$drop_ins/10.conf"
+    refused --image any
+    has "$output" "obeys '$drop_ins/10.conf'"
+    rm "$drop_ins/10.conf"
     [[ ! -e $SCRATCH/ran ]]
     refused --image any
     [[ -e $SCRATCH/ran ]]

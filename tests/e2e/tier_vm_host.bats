@@ -24,6 +24,24 @@ is_refused() {
     [[ ! -e started ]]
 }
 
+@test "a cell cannot plant a program where a link to QEMU leads" {
+    ((EUID == 0)) || skip 'needs root to put a link in a system folder'
+    mkdir ~/built
+    printf '#!/bin/sh\necho genuine; exit 1\n' | install /dev/stdin ~/built/qemu
+    cell 'mkdir ~/built; printf "#!/bin/sh\necho planted; exit 1\n" | install /dev/stdin ~/built/qemu'
+    linked() {
+        unshare -m sh -c 'mount -t tmpfs -o mode=755 links /usr/local/bin &&
+            ln -s ~/built/qemu /usr/local/bin/qemu-system-x86_64 && exec timeout 120 riegel run "$@"' - "$@"
+    }
+    run -1 linked -- env qemu-system-x86_64
+    has "$output" planted
+    run -125 linked --tier vm -- true
+    has "$output" 'the cell does not see it'
+    lacks "$output" planted
+    run -125 linked --tier vm --read ~/built -- true
+    has "$output" genuine
+}
+
 @test "limits that leave no room for a machine are refused by name" {
     is_refused --set limits.memory=200M
     has "$output" limits.memory
