@@ -48,7 +48,7 @@ enum wire_stream {
     STREAM_DOOR,
     /* Opened by the relay. */
     STREAM_PUBLISHED, /* u16 port on the guest's loopback */
-    STREAM_STANDARD,  /* u8 descriptor 0, 1 or 2, as a pipe */
+    STREAM_STANDARD,  /* u8 mask of the descriptors 0, 1 and 2 that are to be one pipe */
     STREAM_TERMINAL,  /* u8 mask of the descriptors, then the terminal's modes and size */
 };
 

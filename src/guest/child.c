@@ -16,17 +16,28 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+static void assign_stream(struct child *child, uint8_t mask, int fd, uint32_t output_id)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(child->fds); i++) {
+        if (mask & 1U << i) {
+            close_fd(&child->fds[i]);
+            child->fds[i] = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+            child->outputs[i] = output_id;
+        }
+    }
+}
+
 int child_open_standard(struct child *child, uint32_t id, struct cursor details, struct error *err)
 {
-    uint8_t number;
+    uint8_t mask;
     int ends[2];
-    if (!cursor_get_u8(&details, &number) || number > STDERR_FILENO || child->fds[number] >= 0)
+    if (!cursor_get_u8(&details, &mask))
         return error_set(err, 0, "malformed standard stream");
-    bool is_output = number != STDIN_FILENO;
+    bool is_output = !(mask & 1U << STDIN_FILENO);
     if (pipe2(ends, O_CLOEXEC) < 0 || fcntl(ends[!is_output], F_SETFL, O_NONBLOCK) < 0)
         return error_set(err, errno, "cannot make a pipe");
-    child->fds[number] = ends[is_output];
-    child->outputs[number] = is_output ? id : 0;
+    assign_stream(child, mask, ends[is_output], is_output ? id : 0);
+    close(ends[is_output]);
     mux_attach(child->mux, id, ends[!is_output], is_output ? MUX_READS : MUX_WRITES);
     return 0;
 }
@@ -57,12 +68,7 @@ int child_open_terminal(struct child *child, uint32_t id, struct cursor details,
     if (tcsetattr(child->terminal_fd, TCSANOW, &modes) < 0 ||
         ioctl(child->master_fd, TIOCSWINSZ, &window) < 0)
         return error_set(err, errno, "cannot set up the guest's terminal");
-    for (size_t i = 0; i < ARRAY_SIZE(child->fds); i++) {
-        if (mask & 1U << i) {
-            child->fds[i] = fcntl(child->terminal_fd, F_DUPFD_CLOEXEC, 0);
-            child->outputs[i] = id;
-        }
-    }
+    assign_stream(child, mask, child->terminal_fd, id);
     mux_attach(child->mux, id, fcntl(child->master_fd, F_DUPFD_CLOEXEC, 0), MUX_BOTH);
     if (!child->under_gvisor)
         return 0;

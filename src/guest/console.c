@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/stat.h>
 
 struct pump {
     int from_fd, to_fd;
@@ -91,10 +92,22 @@ static int open_stream(struct mux *mux, enum wire_stream kind, const struct buf 
     return ends[0];
 }
 
+/* As after 2>&1. They then share a stream, which keeps their order. */
+static bool outputs_are_one(void)
+{
+    struct stat out;
+    struct stat errors;
+    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &errors) == 0 &&
+           out.st_dev == errors.st_dev && out.st_ino == errors.st_ino;
+}
+
 static int open_standard(struct mux *mux, int number)
 {
+    bool shared = number != STDIN_FILENO && outputs_are_one();
+    if (shared && number == STDERR_FILENO)
+        return 0;
     cleanup_buf struct buf details = BUF_INIT(1);
-    buf_put_u8(&details, (uint8_t)number);
+    buf_put_u8(&details, (uint8_t)(1U << number | (unsigned)shared << STDERR_FILENO));
     bool is_output = number != STDIN_FILENO;
     int fd = open_stream(mux, STREAM_STANDARD, &details, is_output ? MUX_WRITES : MUX_READS);
     return fd < 0 ? -1 : is_output ? start_pump(fd, number, true) : start_pump(number, fd, false);

@@ -81,9 +81,13 @@ void inlet_set_ports(struct inlet *inlet, struct cursor ports)
 {
     buf_reset(&inlet->ports);
     buf_put(&inlet->ports, ports.at, ports.left);
+    acceptors_prune(&inlet->loopback6, ports, PORT_FORWARDED);
+    acceptors_prune(&inlet->loopback.acceptors, ports, PORT_FORWARDED);
     serve_place(inlet, &inlet->loopback, PORT_FORWARDED);
-    for (size_t i = 0; i < MAX_ADDRESSES && inlet->places[i].used; i++)
+    for (size_t i = 0; i < MAX_ADDRESSES && inlet->places[i].used; i++) {
+        acceptors_prune(&inlet->places[i].acceptors, ports, PORT_NAMED);
         serve_place(inlet, &inlet->places[i], PORT_NAMED);
+    }
 }
 
 static void serve_address(struct inlet *inlet, uint32_t address)

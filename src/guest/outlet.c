@@ -82,6 +82,7 @@ void outlet_set_ports(struct outlet *outlet, struct cursor ports)
     buf_put(&body, ports.at, ports.left);
     mux_send(outlet->mux, WIRE_PORTS, &body);
 
+    acceptors_prune(&outlet->published, ports, PORT_PUBLISHED);
     enum wire_port kind;
     for (uint16_t port; ports_next(&ports, &kind, &port);) {
         if (kind != PORT_PUBLISHED || map_find(&outlet->published, &port, sizeof port))

@@ -88,3 +88,21 @@ bool ports_next(struct cursor *in, enum wire_port *kind, uint16_t *port)
     *kind = byte;
     return got;
 }
+
+static bool is_listed(struct cursor ports, enum wire_port wanted, const void *port)
+{
+    enum wire_port kind;
+    for (uint16_t listed; ports_next(&ports, &kind, &listed);)
+        if (kind == wanted && memcmp(&listed, port, sizeof listed) == 0)
+            return true;
+    return false;
+}
+
+void acceptors_prune(struct map *acceptors, struct cursor ports, enum wire_port kind)
+{
+    for (struct map_entry *entry = map_next(acceptors, NULL), *next; entry; entry = next) {
+        next = map_next(acceptors, entry);
+        if (!is_listed(ports, kind, entry->key))
+            acceptor_free(map_erase(acceptors, entry->key, entry->length));
+    }
+}

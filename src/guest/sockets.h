@@ -3,6 +3,7 @@
 
 #include "base/buf.h"
 #include "base/guestwire.h"
+#include "base/map.h"
 
 #include <netinet/in.h>
 
@@ -36,3 +37,5 @@ must_check int socket_connect(const void *remote, socklen_t length, int type);
 
 /* Reads one entry of WIRE_PORTS. */
 must_check bool ports_next(struct cursor *in, enum wire_port *kind, uint16_t *port);
+/* Frees those of a map from port to acceptor that WIRE_PORTS does not list as of this kind. */
+void acceptors_prune(struct map *acceptors, struct cursor ports, enum wire_port kind);

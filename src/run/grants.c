@@ -97,7 +97,7 @@ int wish_check_policy(const struct run *run, struct wish *wish, struct error *er
     const struct policy_grant grant = { wish->kind, wish->value };
     cleanup_policy struct policy *scratch = policy_new("/", "/");
     const struct policy_rule *rule = policy_grant_add(scratch, &grant, LAYER_GRANT, 1, err);
-    if (!rule)
+    if (!rule || run_tier_check_host(run, rule, err) < 0)
         return -1;
     wish->subject = subject_of(rule);
     cleanup_free char *spelling = spelling_of(wish);

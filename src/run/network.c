@@ -64,4 +64,6 @@ void run_network_revoke(struct run *run, uint64_t id)
         error_set(&err, errno, "cannot take a grant back from the gateway");
         run_fail(run, &err);
     }
+    /* The gateway refuses the port already; this only frees it for the guest's own servers. */
+    (void)!run_guest_send_ports(run, &(struct error){ 0 });
 }

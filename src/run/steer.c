@@ -15,6 +15,7 @@
 #include <poll.h>
 
 #define NO_ANSWER "nobody agreed"
+#define GUESTS_WORD "reported by the guest"
 
 enum { GUEST_BATCH = 64, GUEST_BACKLOG = 4096 };
 
@@ -27,7 +28,7 @@ static const char *refusal_of(const struct ask_answer *answer)
 static void record_reported_command(struct run *run, const struct record_event *said)
 {
     cleanup_free char *detail =
-        xasprintf("reported by the guest%s%s", *said->detail ? ": " : "", said->detail);
+        xasprintf(GUESTS_WORD "%s%s", *said->detail ? ": " : "", said->detail);
     enum record_decision decision = said->decision == RECORD_ALLOW ? RECORD_ALLOW : RECORD_DENY;
     run_record(run, &(struct record_event){ RECORD_COMMAND, decision, said->target, said->rule,
                                             .detail = detail });
@@ -74,11 +75,14 @@ static int on_ask(void *context, struct message *message, struct error *err)
         !cursor_get_string(in, detail, sizeof detail) || !cursor_get_string(in, rule, sizeof rule))
         return error_set(err, 0, "malformed question about a command");
     struct command_question *waiting = xmalloc(sizeof *waiting);
-    *waiting = (struct command_question){ context, id };
+    struct run *run = context;
+    *waiting = (struct command_question){ run, id };
+    cleanup_free char *marked =
+        xasprintf("%s%s", run->tier->has_gate ? GUESTS_WORD ": " : "", rule);
     const struct ask_question question = {
-        .kind = ASK_COMMAND, .subject = subject, .detail = detail, .rule = rule
+        .kind = ASK_COMMAND, .subject = subject, .detail = detail, .rule = marked
     };
-    run_ask(context, &question, on_command_answer, waiting);
+    run_ask(run, &question, on_command_answer, waiting);
     return 0;
 }
 

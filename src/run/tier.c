@@ -59,17 +59,24 @@ static int check_keys(const struct policy *policy, const char *const *keys, stru
 }
 
 /* A guest has no route to an address; it reaches a host through the name that it looked up. */
-static int check_guest(const struct policy *policy, struct error *err)
+int run_tier_check_host(const struct run *run, const struct policy_rule *rule, struct error *err)
 {
+    struct address address;
+    if (!run->tier->has_guest || !rule->net || !address_parse(rule->net->host, &address) ||
+        streq(rule->net->host, "127.0.0.1"))
+        return 0;
+    refuse(run->policy, rule->name, rule, err);
+    return error_hint(err, "give the address a name in network.hosts, and allow that");
+}
+
+static int check_guest(const struct run *run, struct error *err)
+{
+    const struct policy *policy = run->policy;
     if (policy->network.publish_auto)
         return refuse(policy, "network.publish auto", NULL, err);
-    POLICY_FOREACH (rule, &policy->network.allow) {
-        struct address address;
-        if (address_parse(rule->net->host, &address) && !streq(rule->net->host, "127.0.0.1")) {
-            refuse(policy, rule->name, rule, err);
-            return error_hint(err, "give the address a name in network.hosts, and allow that");
-        }
-    }
+    POLICY_FOREACH (rule, &policy->network.allow)
+        if (run_tier_check_host(run, rule, err) < 0)
+            return -1;
     return check_keys(policy, guests_lack, err);
 }
 
@@ -84,7 +91,7 @@ int run_tier_admit(struct run *run, struct error *err)
     }
     if (check_keys(policy, tier->lacks, err) < 0 ||
         (tier->has_guest && !tier->has_gate && check_keys(policy, gate_keys, err) < 0) ||
-        (tier->has_guest && check_guest(policy, err) < 0))
+        (tier->has_guest && check_guest(run, err) < 0))
         return -1;
     if (tier->stages && policy->workspace.mode == MODE_LIVE) {
         policy->workspace.mode = MODE_STAGED;

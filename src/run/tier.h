@@ -45,3 +45,6 @@ must_check int run_tier_admit(struct run *run, struct error *err);
 /* Fails, naming the tier, if `key` is one that it lacks, or files.read where files are fixed. For
  * grants in a run that is going on. */
 must_check int run_tier_check_grant(const struct run *run, const char *key, struct error *err);
+/* Fails if the rule allows a host that the tier cannot reach. */
+must_check int run_tier_check_host(const struct run *run, const struct policy_rule *rule,
+                                   struct error *err);

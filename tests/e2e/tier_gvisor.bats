@@ -20,6 +20,17 @@ setup() {
 @test "the terminal has its size, Ctrl-C and line editing" { tier_has_a_terminal; }
 @test "only allowed hosts answer, and the key stays outside" { tier_guards_the_network; }
 @test "questions are asked, and grants take effect" { tier_asks; }
+@test "a grant's port is free again when it ends, and an address cannot be granted" {
+    local bind='timeout 1 socat TCP-LISTEN:5432,bind=127.0.0.1 - 2>/dev/null; echo "listened: $?"'
+    tier_in_terminal "riegel ask --forward 5432 -- sh -c '$bind'; sleep 1; $bind
+        riegel ask --net 192.0.2.5 -- echo was-granted; exit 0"
+    answer o 5432
+    terminal_shows '[exit 0]'
+    same "$(terminal_screen | grep ^listened | xargs)" 'listened: 1 listened: 124'
+    has "$(terminal_screen)" 'cannot enforce network.allow'
+    lacks "$(terminal_screen)" was-granted
+}
+
 @test "ports are forwarded and published" { tier_forwards_and_publishes; }
 @test "hidden files, hooks, host sockets and set-uid bits are guarded" { tier_guards_files; }
 @test "changes are applied and undone" { tier_changes_can_be_taken_back; }

@@ -109,4 +109,5 @@ END
     [[ -d allowed && -e agreed && ! -e refused && ! -e own-copy && ! -e unlisted && -z $(git tag) ]]
     has "$(riegel log --json | jq -r 'select(.kind == "command") | "\(.decision) \(.target): \(.detail)"')" \
         'deny git -C . tag planted: reported by the guest'
+    has "$(riegel log --json | jq -r 'select(.kind == "ask").rule')" 'reported by the guest: commands.ask'
 }

@@ -93,6 +93,8 @@ tier_keeps_status_and_signals() {
 tier_carries_pipes() {
     head -c 3000000 /dev/urandom >"$SCRATCH/random"
     same "$(in_tier cat <"$SCRATCH/random" | cksum)" "$(cksum <"$SCRATCH/random")"
+    local mixed='for n in {1..200}; do echo "out $n"; echo "error $n" >&2; done'
+    same "$(in_tier -q "$mixed" 2>&1)" "$(bash -c "$mixed" 2>&1)"
     # The reader goes away when every buffer on the way is full.
     run -0 bash -c '"$@" yes </dev/null | { head -1; sleep 2; }; echo "${PIPESTATUS[0]}"' - \
         timeout -k 2 "$TIER_SECONDS" riegel run -q "${TIER[@]}" --
