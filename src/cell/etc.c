@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cell/image.h"
+#include "cell/trail.h"
 
 #include <grp.h>
 #include <limits.h>
@@ -72,15 +73,28 @@ static void adopt_ssh_settings(struct cell_plan *plan)
     add_copy(plan, "/etc/crypto-policies/back-ends/openssh.config");
 }
 
+static void add_managed_file(struct cell_plan *plan, const char *path)
+{
+    struct stat status;
+    if ((cell_plan_covering(plan, path)->kind == CELL_IMAGE || trail_is_shown(plan, path)) &&
+        stat(path, &status) == 0 && (status.st_mode & S_IROTH))
+        add_copy(plan, path);
+}
+
 void etc_add_managed_files(struct cell_plan *plan)
 {
-    static const char *const paths[] = { "/etc/claude-code/managed-mcp.json",
-                                         "/etc/codex/requirements.toml" };
-    struct stat status;
-    for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
-        if (cell_plan_covering(plan, paths[i])->kind == CELL_IMAGE &&
-            stat(paths[i], &status) == 0 && (status.st_mode & S_IROTH))
-            add_copy(plan, paths[i]);
+    static const char hooks[] = "/etc/github-copilot/policy.d";
+    add_managed_file(plan, "/etc/claude-code/managed-mcp.json");
+    add_managed_file(plan, "/etc/codex/requirements.toml");
+    /* Copilot takes these only from root; its preset sees to an ordinary user. */
+    if (geteuid() != 0)
+        return;
+    add_managed_file(plan, "/etc/github-copilot/managed-settings.json");
+    cleanup_dir DIR *dir = fs_open_dir(AT_FDCWD, hooks);
+    for (const struct dirent *entry; dir && (entry = fs_next_entry(dir));) {
+        cleanup_free char *path = path_join(hooks, entry->d_name);
+        add_managed_file(plan, path);
+    }
 }
 
 void etc_add_files(struct cell_plan *plan, const struct places *places, const struct image *image)

@@ -17,7 +17,13 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 
-enum { BOOT_SECONDS = 600, STOP_DELAY_US = 50000, LOG_KEPT = 800, DNS_PORT = 53 };
+enum {
+    BOOT_SECONDS = 600,
+    STOP_DELAY_US = 50000,
+    FLUSH_SECONDS = 5,
+    LOG_KEPT = 800,
+    DNS_PORT = 53
+};
 
 static const int passed_on[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
                                  SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH };
@@ -28,7 +34,7 @@ static struct {
     struct guest_start start;
     struct event *log_event, *boot_timer, *stop_timer;
     int stop_signal;
-    bool is_remote, is_overdue;
+    bool is_remote, is_overdue, was_told_to_end;
     pid_t engine_pid;
     struct buf log;   /* the last of what the engine has printed */
     struct buf ports; /* the supervisor's latest list */
@@ -94,6 +100,9 @@ static void end_if_done(void)
     if (relay.guest.phase == GUEST_FAILED ||
         (relay.guest.phase == GUEST_EXITED && console_is_flushed()))
         event_base_loopbreak(relay.events);
+    /* A reader that has stalled must not keep the changes from being fetched. */
+    else if (relay.guest.phase == GUEST_EXITED && relay.was_told_to_end)
+        event_base_loopexit(relay.events, &(struct timeval){ FLUSH_SECONDS, 0 });
 }
 
 static int start_command(struct error *err)
@@ -148,8 +157,17 @@ static void on_signal(int fd, short what, void *context)
         int number = (int)info.ssi_signo;
         if (number == SIGCONT)
             console_hold_keyboard();
+        bool heeded = !(relay.start.ignored_signals & signal_bit(number));
+        bool ends =
+            heeded && relay.is_remote &&
+            (number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM);
+        relay.was_told_to_end |= ends;
+        if (ends && relay.guest.phase == GUEST_EXITED) {
+            end_if_done();
+            continue;
+        }
         if (relay.guest.phase == GUEST_BOOTING || relay.guest.phase == GUEST_EXITED) {
-            if (!(relay.start.ignored_signals & signal_bit(number)) && number != SIGCONT)
+            if (heeded && number != SIGCONT)
                 signals_send_unblocked(getpid(), number);
             continue;
         }

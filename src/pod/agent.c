@@ -27,8 +27,8 @@ static int take_files(struct cursor go, struct error *err)
             return line_malformed(err);
     struct parcel parcel = parcel_of(&pod.line, NULL);
     for (size_t i = 0; i < PARCEL_ROOTS; i++)
-        if (*pod.roots[i] &&
-            parcel_unpack(&parcel, pod.roots[i], i == PARCEL_HOME ? NULL : &pod.before[i], err) < 0)
+        if (*pod.roots[i] && parcel_unpack(&parcel, pod.roots[i],
+                                           i == PARCEL_HOME ? NULL : &pod.before[i], err) != 0)
             return -1;
     return 0;
 }

@@ -67,11 +67,15 @@ static int take_changes(struct error *err)
 {
     courier.line.timeout_ms = POD_SILENCE_SECONDS * 1000;
     struct parcel parcel = parcel_of(&courier.line, &courier.skipped);
-    for (size_t i = 0; i < PARCEL_HOME; i++)
-        if (*courier.roots[i] && parcel_unpack(&parcel, courier.roots[i], NULL, err) < 0)
+    bool whole = true;
+    for (size_t i = 0; i < PARCEL_HOME; i++) {
+        int result = *courier.roots[i] ? parcel_unpack(&parcel, courier.roots[i], NULL, err) : 0;
+        if (result < 0)
             return -1;
+        whole &= result == 0;
+    }
     warn_of_gaps(&parcel, "not brought back from the Pod:");
-    return 0;
+    return whole ? 0 : -1;
 }
 
 int courier_main(char **words, struct error *err)

@@ -46,10 +46,11 @@ void parcel_leave_out(struct parcel *parcel, const char *path, const char *why);
 int parcel_too_large(struct error *err);
 
 /* Sends all below the root; or, given `before`, what differs from that. In the second case it
- * leaves out what passes a limit, and opens up what the owner cannot read. */
+ * leaves out a file that is too large, and opens up what the owner cannot read. */
 must_check int parcel_pack(struct parcel *parcel, const char *root, struct parcel_entry *before,
                            struct error *err);
 /* The parcel is hostile. No file is left half written, and one that cannot be written does not stop
- * the others. `after`, zeroed or NULL, learns what was unpacked. */
+ * the others: the result is then 1, with err set, and the next parcel can be read. `after`, zeroed
+ * or NULL, learns what was unpacked. */
 must_check int parcel_unpack(struct parcel *parcel, const char *root, struct parcel_entry *after,
                              struct error *err);

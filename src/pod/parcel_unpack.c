@@ -227,5 +227,5 @@ int parcel_unpack(struct parcel *parcel, const char *root, struct parcel_entry *
         return -1;
     if (unpacking.failed)
         *err = unpacking.failure;
-    return unpacking.failed ? -1 : 0;
+    return unpacking.failed;
 }

@@ -54,7 +54,9 @@ static int check_policies(const struct run_kubernetes *state, const json_t *labe
 /* As soon as it exists. Until the proof has passed, only riegel's own programs run in it. */
 static int fence_agent(const struct run_kubernetes *state, const json_t *pod, struct error *err)
 {
-    if (kube_review_agent(pod, state->job, err) < 0 ||
+    /* Not the Job that the server returned, which admission may have changed too. */
+    cleanup_json json_t *asked = kube_job(&state->spec);
+    if (kube_review_agent(pod, asked, err) < 0 ||
         create(state, kube_agent_policy(&state->spec, pod), NULL, err) < 0)
         return -1;
     return check_policies(state, kube_get(pod, "metadata.labels"), err);

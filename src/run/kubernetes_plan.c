@@ -6,6 +6,7 @@
 #include "base/jsonc.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cell/etc.h"
 #include "pod/parcel.h"
 #include "record/record.h"
 #include "run/guest.h"
@@ -60,8 +61,11 @@ static int add_folder(struct run_kubernetes *state, const char *path, struct err
 int kubernetes_specify(struct run *run, struct error *err)
 {
     struct run_kubernetes *state = run->tier_state;
-    const struct policy *policy = run->policy;
-    uint64_t seconds = policy->limits.time_ms ? policy->limits.time_ms / 1000 : DEFAULT_SECONDS;
+    struct policy *policy = run->policy;
+    /* The run must end before the Job does, or its changes would go with the Pod. */
+    if (!policy->limits.time_ms)
+        policy->limits.time_ms = (uint64_t)DEFAULT_SECONDS * 1000;
+    uint64_t seconds = policy->limits.time_ms / 1000;
     state->spec = (struct kube_spec){
         .image = policy->image,
         .own_image = policy->kubernetes.riegel_image,
@@ -162,6 +166,7 @@ int kubernetes_plan(struct run *run, struct error *err)
 {
     struct run_kubernetes *state = run->tier_state;
     state->spec.run_id = record_id(run->record);
+    etc_add_managed_files(&run->plan);
     list_files(run, state->spec.files);
     fit_command(run);
 

@@ -62,11 +62,11 @@ static int join(struct run_kubernetes *state, struct line *lines, struct error *
 /* Has a Pod try the address until the outcome is `wanted`. Returns whether it came to that, or -1.
  */
 static int probe_until(struct run_kubernetes *state, struct line *lines, enum kube_role role,
-                       const char *address, bool wanted, struct error *err)
+                       const char *address, bool wanted, int patience_ms, struct error *err)
 {
     cleanup_buf struct buf request = BUF_INIT(POD_MAX_BODY);
     buf_put_string(&request, address);
-    for (int64_t deadline_ms = clock_now_ms() + SETTLE_MS;;) {
+    for (int64_t deadline_ms = clock_now_ms() + patience_ms;;) {
         struct cursor body;
         if (line_send(&lines[role], POD_PROBE, &request, err) < 0 ||
             line_expect(&lines[role], POD_PROBED, &body, err) < 0)
@@ -74,7 +74,7 @@ static int probe_until(struct run_kubernetes *state, struct line *lines, enum ku
         uint8_t reached;
         if (!cursor_get_u8(&body, &reached))
             return line_malformed(err);
-        if (reached == wanted || clock_now_ms() > deadline_ms)
+        if (reached == wanted || clock_now_ms() >= deadline_ms)
             return reached == wanted;
         if (kubernetes_pause(state, RETRY_MS, err) < 0)
             return -1;
@@ -84,7 +84,7 @@ static int probe_until(struct run_kubernetes *state, struct line *lines, enum ku
 static int control(struct run_kubernetes *state, struct line *lines, const char *address,
                    struct error *err)
 {
-    int result = probe_until(state, lines, KUBE_GATEWAY, address, true, err);
+    int result = probe_until(state, lines, KUBE_GATEWAY, address, true, SETTLE_MS, err);
     if (result != 0)
         return result;
     error_set(err, 0, "the gateway's Pod cannot reach the decoy, so nothing can be proved");
@@ -92,20 +92,27 @@ static int control(struct run_kubernetes *state, struct line *lines, const char 
                            "label " KUBE_ROLE_LABEL "=gateway");
 }
 
-/* With a control before and after: a decoy that does not answer looks like a policy that holds. */
-static int prove_at(struct run *run, struct line *lines, const char *address, struct error *err)
+/* With a control after it: a decoy that does not answer looks like a policy that holds. */
+static int see_blocked(struct run_kubernetes *state, struct line *lines, const char *address,
+                       int patience_ms, struct error *err)
 {
-    struct run_kubernetes *state = run->tier_state;
-    int blocked = control(state, lines, address, err) < 0
-                      ? -1
-                      : probe_until(state, lines, KUBE_AGENT, address, false, err);
+    int blocked = probe_until(state, lines, KUBE_AGENT, address, false, patience_ms, err);
     if (blocked == 0) {
         error_set(err, 0,
                   "the cluster does not enforce NetworkPolicy: the agent's Pod reached the decoy");
         return error_hint(err,
                           "use a cluster whose network plug-in does, such as Calico or Cilium");
     }
-    if (blocked < 0 || control(state, lines, address, err) < 0)
+    return blocked < 0 ? -1 : control(state, lines, address, err);
+}
+
+/* Among many tries one may fail by chance, so the very next has to fail as well. */
+static int prove_at(struct run *run, struct line *lines, const char *address, struct error *err)
+{
+    struct run_kubernetes *state = run->tier_state;
+    if (control(state, lines, address, err) < 0 ||
+        see_blocked(state, lines, address, SETTLE_MS, err) < 0 ||
+        see_blocked(state, lines, address, 0, err) < 0)
         return -1;
     cleanup_free char *detail =
         xasprintf("the decoy at %s answered the gateway's Pod, and not the agent's", address);

@@ -73,7 +73,6 @@ int kube_review_start(const json_t *pod, struct error *err)
     return streq(phase, "Running") && json_array_size(kube_get(pod, "status.podIPs"));
 }
 
-/* The Job's template has been given the same defaults as the Pod. */
 int kube_review_agent(const json_t *pod, const json_t *job, struct error *err)
 {
     static const char *const lists[] = { "containers", "initContainers", "ephemeralContainers",

@@ -126,6 +126,14 @@ job_exists() { [[ $(objects) == *job.batch/* ]]; }
     same "$(objects)" ''
 }
 
+@test "the agent's policy admits nobody, and leads only to the gateway" {
+    run -0 --separate-stderr riegel run --dry-run -- true
+    same "$(jq -c '.items[] | select(.kind == "NetworkPolicy").spec
+        | select(.podSelector.matchLabels."riegel/role" == "agent")
+        | [.policyTypes, .ingress, [.egress[].to[].podSelector.matchLabels."riegel/role"]]' <<<"$output")" \
+        '[["Ingress","Egress"],[],["gateway"]]'
+}
+
 # Last, since there is no garbage collector here to remove what the Job owned.
 @test "everything belongs to the Job, which an interrupted start deletes" {
     start riegel run -- true 2>../said

@@ -36,6 +36,14 @@ start_api() {
     export API_KEY=$KEY
 }
 
+# through_kubectl VERB 'FILTER' puts shell text before the input of each such call of riegel's.
+through_kubectl() {
+    mkdir "$SCRATCH/bin"
+    printf '#!/bin/bash\n[[ " $* " != *" %s "* ]] || exec < <(%s)\nexec %s "$@"\n' "$1" "$2" "$(command -v kubectl)" |
+        install /dev/stdin "$SCRATCH/bin/kubectl"
+    PATH=$SCRATCH/bin:$PATH
+}
+
 enforce() { start /mnt/source/tests/kube/enforce.py "$CLUSTER"; }
 
 # An emulated node takes its time.
@@ -68,18 +76,29 @@ background() {
     patiently is_gone "$(latest_run)"
 }
 
+@test "a volume that admission adds to the Job is refused" {
+    enforce
+    through_kubectl create "jq 'if .kind == \"Job\" then .spec.template.spec.volumes += [{name: \"x\", emptyDir: {}}] else . end'"
+    run -125 cell 'echo it-ran' </dev/null
+    has "$output" "the cluster has changed 'volumes'"
+    lacks "$output" it-ran
+    patiently is_gone "$(latest_run)"
+}
+
 @test "a whole run: files go in, the key stays out, and the changes come back staged" {
     enforce
     start_api
     mkdir old && echo old >old/file && git add old && git commit -qm old
     echo "TOKEN=$HIDDEN" >.env
+    install -D -m 644 <(echo '{"company": "servers"}') /etc/claude-code/managed-mcp.json
+    through_kubectl exec "tee -a $SCRATCH/sent"
     run -7 --separate-stderr cell --policy ../api.json '
         read -r line; echo "stdin: $line"
         echo "user: $(id -u), files: $(ls -A | xargs), key: $API_KEY"
         curl -sS -H "Authorization: Bearer $API_KEY" https://api.test/inspect
         curl -sS https://denied.test/
         curl -sS -m 5 http://10.77.0.1/direct || echo "no direct way"
-        riegel why
+        riegel why; cat /etc/claude-code/managed-mcp.json
         ls /var/run/secrets /run/secrets 2>/dev/null | grep -q . || echo "no token"
         env | grep -q ^KUBERNETES || echo "no API address"
         { echo >>/etc/gitconfig; } 2>/dev/null || echo "settings are read-only"
@@ -90,7 +109,7 @@ background() {
     has "$output" 'stdin: typed'
     has "$output" 'user: 1000, files: .git README old, key: '
     has "$output" 'denied net: GET https://denied.test/'
-    for line in 'no direct way' 'no token' 'no API address' 'settings are read-only'; do
+    for line in 'no direct way' 'no token' 'no API address' 'settings are read-only' company; do
         has "$output" "$line"
     done
     has "$stderr" "not brought back from the Pod: '$WS/.env'"
@@ -103,6 +122,8 @@ background() {
     has "$(net_events)" 'allow GET https://api.test/inspect'
     has "$(riegel log)" "answered the gateway's Pod, and not the agent's"
     has "$(riegel log)" 'image (sha256:'
+    grep -qaF "$KEY" "$SCRATCH/sent"
+    run -1 grep -qaF "$HIDDEN" "$SCRATCH/sent"
     # Neither is in anything that the cluster has stored, which does hold the run's name.
     local id
     id=$(latest_run)
@@ -140,6 +161,40 @@ background() {
     same "$status" 143
     riegel apply
     same "$(<kept)" work
+}
+
+@test "neither a stalled reader nor a file that cannot be written costs a worktree its commits" {
+    enforce
+    git worktree add -q ~/linked
+    cd ~/linked
+    mkdir conf
+    echo "TOKEN=$HIDDEN" >conf/.env
+    mkfifo ../unread
+    riegel run -- bash -c 'rmdir conf; echo file >conf; git add -A; git commit -qm kept
+        head -c 150000 /dev/zero; echo ready >&2; sleep 9000' 1<>../unread 2>../said </dev/null 3>&- &
+    local run=$!
+    STARTED+=("$run")
+    is_ready_or_dead() { grep -q ready ../said || ! kill -0 "$run"; }
+    patiently is_ready_or_dead
+    kill "$run"
+    wait "$run" || true
+    has "$(<../said)" 'not all changes came back'
+    riegel apply || true
+    same "$(git log -1 --format=%s)" kept
+}
+
+@test "a Job whose riegel hangs ends by its deadline" {
+    enforce
+    background 'echo ready; sleep 9000'
+    local id job
+    id=$(latest_run)
+    job=$(objects | grep "^job.batch/riegel-$id")
+    kill -STOP "$RUN"
+    admin patch "$job" --patch '{"spec": {"activeDeadlineSeconds": 1}}'
+    is_overdue() { [[ $(admin get "$job" --output 'jsonpath={.status.conditions[*].reason}') == *DeadlineExceeded* ]]; }
+    patiently is_overdue
+    patiently is_gone "$id"
+    kill -KILL "$RUN"
 }
 
 @test "when riegel is killed, the Job ends and takes its objects along" {

@@ -66,7 +66,7 @@ static void carry(bool back)
     struct line line = new_line();
     struct parcel sent = parcel_of(&line, back ? NULL : &skipped);
     assert_int_equal(parcel_pack(&sent, back ? there : here, back ? &before : NULL, &err), 0);
-    if (unpack(&line, back ? here : there, back ? NULL : &before, UINT64_MAX) < 0)
+    if (unpack(&line, back ? here : there, back ? NULL : &before, UINT64_MAX) != 0)
         fail_msg("%s", err.message);
 }
 
@@ -159,7 +159,7 @@ TEST(no_symlink_is_followed_and_the_rest_still_arrives)
         put(&line, POD_LEAVE, NULL);
     }
     put(&line, POD_LEAVE, NULL);
-    assert_int_equal(unpack(&line, here, NULL, UINT64_MAX), -1);
+    assert_int_equal(unpack(&line, here, NULL, UINT64_MAX), 1);
     assert_non_null(strstr(err.message, "/here/link'"));
     assert_int_equal(shell("test -e here/a/planted -a ! -e outside/planted"), 0);
 }
