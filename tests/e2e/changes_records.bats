@@ -91,7 +91,9 @@ load changes/helpers
               done; git add -A; git commit -qm "\e[31m"'
     for command in diff 'diff --stat' show runs log 'apply --dry-run' 'undo --dry-run'; do
         # shellcheck disable=SC2086
-        riegel $command >"$SCRATCH/text" && riegel $command --json | jq -r '.. | strings' >>"$SCRATCH/text"
+        riegel $command >"$SCRATCH/text"
+        # shellcheck disable=SC2086
+        riegel $command --json | jq -r '.. | strings' >>"$SCRATCH/text"
         iconv -f utf-8 -t utf-8 "$SCRATCH/text" >/dev/null
         run -1 grep -a $'[\e\a\r]' "$SCRATCH/text"
     done

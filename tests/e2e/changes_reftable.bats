@@ -42,7 +42,8 @@ subjects() { git for-each-ref --format='%(refname:lstrip=2)=%(subject)' | xargs;
         riegel undo >/dev/null
         same "$(git branch --show-current) $(subjects)" 'main gone=first main=first mine=agent'
         same "$(riegel undo)" 'Nothing to undo.'
-        git fsck && git refs verify
+        git fsck
+        git refs verify
         riegel undo "$(latest)" >/dev/null
         same "$(git tag | wc -l) $(git rev-parse a-tag-with-a-name-so-long-that-they-fill-blocks/99)" "600 $(git rev-parse mine)"
         git commit -qm later --allow-empty && git pack-refs --all && git fsck
@@ -71,7 +72,8 @@ subjects() { git for-each-ref --format='%(refname:lstrip=2)=%(subject)' | xargs;
     for name in ahead behind linked; do riegel apply $name; done
     same "$(subjects)" "main=ahead topic=linked tree=first $(field .id behind)/heads/main=behind"
     same "$(git status -sb && git -C ../tree status -sb)" $'## main\n## topic'
-    git fsck && git refs verify
+    git fsck
+    git refs verify
     for name in linked behind ahead; do riegel undo $name; done
     same "$(subjects) $(git -C ../tree status -sb)" 'main=first tree=first ## tree'
 }

@@ -65,7 +65,7 @@ END
         measure | sort | tee "$SCRATCH/round$round"
     done
 
-    # Idle connections come and go, and the broker's cache of folders fills. A leak of 15 bytes a request would show.
+    # Idle connections come and go. A leak of 15 bytes a request would show.
     join "$SCRATCH/round$(((ROUNDS * 3 + 9) / 10))" "$SCRATCH/round$ROUNDS" >"$SCRATCH/both"
     same "$(wc -l <"$SCRATCH/both")" 3
     same "$(awk '$5 > $3 + 64' "$SCRATCH/both")" ''

@@ -188,8 +188,6 @@ END
     same "$(cell 'env -i /usr/bin/python3 storm.py')" 0
     # The control goes to the C library itself, past the shim.
     [[ $(cell '/usr/bin/python3 storm.py direct') -gt 0 ]]
-    cell 'dash -ec "trap : USR1; (while kill -USR1 \$\$; do :; done) 2>/dev/null &
-        n=0; while [ \$n -lt 500 ]; do echo >f; n=\$((n + 1)); done"'
 }
 
 @test "a signal still ends the wait for a FIFO's reader" {

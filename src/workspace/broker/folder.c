@@ -93,6 +93,13 @@ struct folder *folder_recall(struct broker *broker, const struct statx *identity
     return folder;
 }
 
+void folder_forget(struct broker *broker, const struct statx *identity)
+{
+    struct folder **slot = slot_of(broker, identity);
+    if (*slot && file_is_same(&(*slot)->identity, identity))
+        folder_release(take_ptr(slot));
+}
+
 int folder_find(struct broker *broker, int fd, struct folder **folder)
 {
     struct statx view;

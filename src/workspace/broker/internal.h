@@ -138,6 +138,8 @@ struct target {
 must_check int folder_find(struct broker *broker, int fd, struct folder **folder);
 struct folder *folder_recall(struct broker *broker, const struct statx *identity);
 void folder_release(struct folder *folder);
+/* For one that is being deleted, whose inode would otherwise stay in use. */
+void folder_forget(struct broker *broker, const struct statx *identity);
 /* The path below its root, or NULL if it has none. */
 const char *folder_root_of(const struct broker *broker, const char *path, enum journal_root *root);
 

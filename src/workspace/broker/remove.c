@@ -92,6 +92,8 @@ int remove_name(struct call *call, struct target target, bool folder)
         result = remove_consent(call, &place);
     if (result != 0)
         return result;
-    return folder ? change_unlink(call->broker, &place, AT_REMOVEDIR)
-                  : content_remove(call, &place);
+    if (!folder)
+        return content_remove(call, &place);
+    folder_forget(call->broker, &place.status);
+    return change_unlink(call->broker, &place, AT_REMOVEDIR);
 }
