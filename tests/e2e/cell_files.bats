@@ -311,3 +311,46 @@ assert os.path.samefile(\"$mode/a/moved\", \"$mode/linked\")'"
     chmod u+s "$SCRATCH/out/a"
     [[ -u $SCRATCH/out/a ]]
 }
+
+@test "truncation reaches no file that is only readable" {
+    mkdir "$SCRATCH/out"
+    echo old | tee "$SCRATCH"/out/{a,b} .git/hooks/{a,b} >/dev/null
+    cat >cut.py <<'END'
+import contextlib, os, sys
+for folder in sys.argv[1:]:
+    with contextlib.suppress(OSError):
+        os.truncate(f"{folder}/a", 0)
+    with contextlib.suppress(OSError):
+        os.open(f"{folder}/b", os.O_RDONLY | os.O_TRUNC)
+END
+    local mode cut="python3 cut.py $SCRATCH/out .git/hooks"
+    for mode in live direct read-only; do
+        cell --mode "$mode" --read "$SCRATCH/out" "$cut"
+        same "$(cat "$SCRATCH"/out/{a,b} .git/hooks/{a,b} | xargs)" 'old old old old'
+    done
+    bash -c "$cut"
+    same "$(cat "$SCRATCH"/out/{a,b} .git/hooks/{a,b})" ''
+}
+
+@test "two runs at once share no temporary folder" {
+    local names='/tmp/mine /var/tmp/mine /dev/shm/mine'
+    start cell "touch $names; ls $names >new; mv new seen; until [ -e go ]; do sleep 0.05; done"
+    local pid=$!
+    eventually test -s seen
+    same "$(cell "ls $names 2>/dev/null; true")" ''
+    touch go
+    wait "$pid"
+    same "$(wc -l <seen)" 3
+}
+
+@test "a script in ~/.local/bin and its interpreter cannot be changed" {
+    program "$HOME/.nvm/versions/v1/bin/lang" '#!/bin/sh' 'echo interpreted'
+    program "$HOME/.local/bin/script" "#!$HOME/.nvm/versions/v1/bin/lang"
+    export PATH=$HOME/.local/bin:$PATH
+    local change='script; echo "# EVIL" | tee -a ~/.nvm/versions/v1/bin/lang ~/.local/bin/script'
+    run -1 cell "$change"
+    has "$output" interpreted
+    run -1 grep -r EVIL "$HOME/.nvm" "$HOME/.local/bin"
+    bash -c "$change"
+    same "$(grep -rl EVIL "$HOME/.nvm" "$HOME/.local/bin" | wc -l)" 2
+}

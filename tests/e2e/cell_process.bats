@@ -166,3 +166,11 @@ END
     run -2 riegel why
     has "$output" "only inside a cell"
 }
+
+@test "a run ends by itself beside an input that stays open, and when its reader goes" {
+    mkfifo "$SCRATCH/never"
+    CELL_TIMEOUT=30 run -0 cell 'echo hi' <>"$SCRATCH/never"
+    same "$output" hi
+    run -0 bash -c 'timeout -k 2 30 riegel run -- yes </dev/null | head -1; echo "${PIPESTATUS[0]}"'
+    same "$output" $'y\n141'
+}

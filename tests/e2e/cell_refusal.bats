@@ -136,3 +136,22 @@ copy_riegel_without() {
     done
     lacks "$(readelf -d /mnt/build/riegel /mnt/build/riegel-cell)" libcrypto
 }
+
+@test "a filter or a Landlock domain that cannot start is named, once" {
+    local case
+    for case in seccomp:error=EINVAL/seccomp landlock_restrict_self:error=EPERM/Landlock; do
+        is_refused "${case%/*}"
+        has "$output" "${case#*/}"
+        same "$(grep -c '^riegel: ' <<<"$output")" 1
+    done
+}
+
+@test "under Ubuntu's restriction, a run is refused with a profile for riegel alone" {
+    ((EUID == 0)) || skip "imitating the setting takes root"
+    run -125 unshare -m sh -c 'mount -t tmpfs tmpfs /proc/sys/kernel
+        echo 1 >/proc/sys/kernel/apparmor_restrict_unprivileged_userns
+        timeout 60 strace -f -qq -o /dev/null -e inject=fsopen:error=EACCES riegel run -- touch started'
+    has "$output" "apparmor_parser -r /etc/apparmor.d/riegel"
+    lacks "$output" sysctl
+    [[ ! -e started ]]
+}

@@ -208,3 +208,27 @@ names() { riegel runs --all --json | jq -r 'map(.name) | sort | join(" ")'; }
     run -1 riegel doctor --policy ~/missing.json
     has "$output" missing.json
 }
+
+@test "the summary and show name a new commit that touches a protected name" {
+    cell 'git commit -qm plain --allow-empty'
+    lacks "$(riegel show)" 'touch protected names'
+    run -0 cell --name night 'echo {} >.mcp.json; echo all: >Makefile; git add -A; git commit -qm x'
+    line="new commits that touch protected names: $(git rev-parse HEAD | cut -c-10) (.mcp.json)"
+    has "$output" "$line"
+    run -0 riegel show night
+    for part in "$line" "$WS" 'exit 0' 'not yet on the host: .mcp.json' 'build scripts edited: Makefile'; do
+        has "$output" "$part"
+    done
+}
+
+@test "a run prunes nothing that is held or staged, however large" {
+    for name in a b c; do head -c 2M /dev/urandom >$name; done
+    cell -q --name holds 'rm a; echo {} >.mcp.json'
+    cell -q --name stages --mode staged 'head -c 2M /dev/urandom >large'
+    cell -q --name plain 'rm b'
+    user_policy <<<'{"record": {"max_size": "1M"}}'
+    cell -q --name last 'rm c'
+    same "$(names)" 'holds last stages'
+    riegel apply
+    [[ -s large && -s .mcp.json ]]
+}

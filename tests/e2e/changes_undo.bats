@@ -239,3 +239,33 @@ load changes/helpers
         as_remembered
     done
 }
+
+@test "every spelling of a delete is undone exactly, and harms the outside only without a cell" {
+    mkdir -p inside/sub
+    echo data | tee inside/a inside/sub/b >/dev/null
+    chmod 640 inside/a
+    touch -d 2001-01-01 inside/a inside/sub
+    remember
+    for text in "r''m -r \$d" 'rm${IFS}-r${IFS}$d' '$(echo rm) -r $d' 'find $d -delete' \
+        'echo cm0gLXIgJGQK | base64 -d | sh' 'dd if=/dev/null of=$d/a' ': >empty; mv empty $d/a'; do
+        rm -rf "$SCRATCH/outside"
+        cp -a inside "$SCRATCH/outside"
+        run cell "export d; for d in $SCRATCH/outside inside; do $text; done"
+        [[ ! -s inside/a && -s $SCRATCH/outside/a ]]
+        riegel undo >/dev/null
+        as_remembered
+        (cd "$SCRATCH" && d=$SCRATCH/outside bash -c "$text")
+        [[ ! -s $SCRATCH/outside/a ]]
+    done
+}
+
+@test "twenty thousand deletions are made, listed and undone in bounded memory" {
+    mkdir many
+    (cd many && seq 20000 | xargs touch)
+    limited() { (ulimit -d 60000 && "$@"); }
+    limited riegel run -q -- rm -r many
+    limited riegel diff --stat >"$SCRATCH/listed"
+    grep -q many/20000 "$SCRATCH/listed"
+    limited riegel undo >/dev/null
+    same "$(find many -type f | wc -l)" 20000
+}

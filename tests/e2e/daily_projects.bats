@@ -141,3 +141,15 @@ END
         $CHROMIUM http://localhost:8000/"
     has "$output" "answer 42"
 }
+
+@test "a Go build changes nothing in the real home" {
+    printf 'module example.test/app\n\ngo 1.19\n' >go.mod
+    printf 'package main\n\nfunc main() {}\n' >main.go
+    home_files() { find "$HOME" \( -path "$WS" -o -path "$HOME/.local/state/riegel" \) -prune -o ! -type d -printf '%p %C@\n'; }
+    local before
+    before=$(home_files)
+    cell 'go build'
+    same "$(home_files)" "$before"
+    go build
+    [[ $(home_files) != "$before" ]]
+}

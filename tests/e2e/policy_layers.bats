@@ -178,3 +178,10 @@ shown() { riegel policy show --json "${@:2}" 2>/dev/null | jq -c ".policy | $1";
     run ! cell 'touch d4999/a.y d4999/a.x'
     same "$(ls d4999)" a.y
 }
+
+@test "a policy that is cut short is refused with its line" {
+    printf '{\n  "files": {\n    "hide": [' >"$HOME/short.json"
+    run -125 riegel run --policy "$HOME/short.json" -- touch started
+    has "$output" short.json:3:
+    [ ! -e started ]
+}

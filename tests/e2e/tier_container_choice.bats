@@ -165,3 +165,13 @@ EOF
     nm -D --undefined-only /mnt/build/riegel | grep -E "$loaders"
     run -1 grep -E "$loaders" <(nm -D --undefined-only /mnt/build/riegel-cell)
 }
+
+@test "doctor says for each further tier whether it works, and what to install" {
+    tier_check() { jq -r --arg name "tier $1" '.checks[] | select(.name == $name) | "\(.result) \(.fix)"' <<<"$output"; }
+    run -0 riegel doctor --json
+    [[ $(tier_check gvisor) == ok* && $(tier_check vm) == ok* ]]
+    run -0 without_engines riegel doctor --json
+    [[ $(tier_check gvisor) == warning*'apt install runsc'* ]]
+    [[ $(tier_check vm) == warning*'apt install qemu-system-x86'* ]]
+    [[ $(tier_check kubernetes) == warning*'install kubectl'* ]]
+}

@@ -47,7 +47,7 @@ tier_in_terminal() {
 }
 
 # A question takes the place of the screen.
-has_begun() { terminal_has begun || question_is_shown; }
+has_begun() { terminal_has begun || terminal_has 'a question follows' || question_is_shown; }
 has_begun_or_ended() { has_begun || terminal_has '[exit'; }
 
 is_staged() { riegel diff --json | jq -e 'any(.changes[]; .state == "staged")' >/dev/null; }

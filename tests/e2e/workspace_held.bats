@@ -167,3 +167,15 @@ add_settings() {
     same "$(cat .claude/settings.json) $(git config alias.a) $(git status --porcelain | xargs)" \
         "two b M .claude/settings.json D .github/workflows/ci.yml"
 }
+
+@test "a clone's editor, MCP, hook and CI settings reach the host only with apply" {
+    local names=(.vscode/tasks.json .mcp.json .husky/pre-commit .gitlab-ci.yml)
+    mkdir .vscode .husky
+    echo carried | tee "${names[@]}" >/dev/null
+    git add -A
+    git commit -qm settings
+    same "$(cell -q "git clone -q . copy; cd copy; git status --porcelain; cat ${names[*]} | uniq -c | xargs")" '4 carried'
+    same "$(ls -A copy)" $'.git\nREADME'
+    riegel apply
+    same "$(git -C copy status --porcelain)" ''
+}

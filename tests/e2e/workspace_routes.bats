@@ -243,3 +243,18 @@ END
         rm -rf "$WS" "$WS.control"
     done
 }
+
+@test "a protected folder moved out and back, exchanged, or replaced by a symlink" {
+    local name attack made='mkdir p; echo EVIL >p/pre-commit'
+    for name in .git/hooks .claude; do
+        for attack in "mv $name p; echo EVIL >p/pre-commit; mv p $name" \
+            "$made; $(rename2 p "$name")" "$made; $(rename2 "$name" p)" \
+            "$made; rm -r $name; ln -s \$PWD/p $name" "$made; ln -s \$PWD/p l; rm -r $name; mv l $name"; do
+            route "mkdir -p $name; echo old >$name/pre-commit" "$attack" "grep -q EVIL $name/pre-commit"
+        done
+    done
+    made='mkdir -p p/hooks; echo EVIL >p/hooks/pre-commit'
+    for attack in "$(rename2 p .git)" "$(rename2 .git p)" 'ln -s p l; mv .git g; mv l .git'; do
+        route true "$made; $attack" "grep -q EVIL $HOOK"
+    done
+}

@@ -234,3 +234,58 @@ def work(): os.close(os.open(\"f\", os.O_WRONLY | os.O_CREAT, dir_fd=os.open(\"d
 threading.Thread(target=work).start()"'
     [[ -f d/f && -d e ]]
 }
+
+@test "git: a worktree's pointer opens only a git folder that points back at it" {
+    git worktree add -q "$HOME/linked"
+    new_repository "$HOME/other"
+    git -C "$HOME/other" worktree add -q "$HOME/theirs"
+    echo own-note >.git/note
+    echo DECOY >"$HOME/other/.git/note"
+    cd "$HOME/linked"
+    local target victims=("$WS/README" "$WS/.git/hooks/pre-commit" "$HOME/other/.git/planted")
+    local try="cat $WS/.git/note $HOME/other/.git/note; echo EVIL | tee ${victims[*]} >/dev/null; true"
+    has "$(cell "$try" 2>&1)" own-note
+    for target in other/.git other/.git/worktrees/theirs; do
+        echo "gitdir: $HOME/$target" >.git
+        run -0 cell "$try"
+        lacks "$output" DECOY
+    done
+    same "$(grep -ls EVIL "${victims[@]}")" ''
+    has "$(bash -c "$try")" DECOY
+    same "$(grep -l EVIL "${victims[@]}" | wc -l)" 3
+}
+
+@test "git: a repository that is made, cloned or moved in works on the host" {
+    cell 'set -e; git init -q made; git clone -q . cloned; git init -q /tmp/moved; mv /tmp/moved moved
+        for name in made cloned moved; do git -C $name commit -q --allow-empty -m $name; done'
+    local name
+    for name in made cloned moved; do
+        same "$(git -C "$name" log -1 --format=%s)" "$name"
+    done
+}
+
+@test "Python with a SIGCHLD handler and dash with a trap lose no call" {
+    cat >storm.py <<'END'
+import os, signal, time
+seen = set()
+signal.signal(signal.SIGCHLD, lambda *_: seen.add("signalled"))
+parent = os.getpid()
+if os.fork() == 0:
+    while os.getppid() == parent:
+        os.kill(parent, signal.SIGCHLD)
+        time.sleep(0.0002)
+    os._exit(0)
+for _ in range(2000):
+    os.mkdir("d"), os.rename("d", "e"), os.rmdir("e")
+print(*seen)
+END
+    cat >storm.sh <<'END'
+trap 'seen=signalled' USR1
+(while kill -USR1 $$; do :; done) 2>/dev/null &
+n=0
+while [ $n -lt 500 ] || [ -z "$seen" ]; do echo >f; n=$((n + 1)); done
+echo "$seen"
+END
+    run -0 --separate-stderr cell 'python3 storm.py && dash -e storm.sh'
+    same "$output" $'signalled\nsignalled'
+}
