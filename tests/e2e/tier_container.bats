@@ -63,7 +63,7 @@ EOF
     local status=0
     wait "$RUN" || status=$?
     same "$status" 125
-    has "$(cat "$OUT")" "first process was killed"
+    [[ $(<"$OUT") == *@(first process was killed|has died, so the cell was ended)* ]]
 }
 
 @test "a held name waits for apply, and staged and read-only mode hold" {

@@ -108,6 +108,18 @@ int act_look(const struct step *step)
     return 0;
 }
 
+/* A guest's kernel answers access() by itself. Setting the mode that is there asks the host, whose
+ * refusal gVisor passes off as success; but then the time of the last change stays. */
+static int ask_host_about_writing(const char *path, struct stat *status)
+{
+    struct timespec before = status->st_ctim;
+    int result = chmod(path, status->st_mode & ALLPERMS);
+    if ((result < 0 && errno == EROFS) || stat(path, status) < 0)
+        return -1;
+    errno = EROFS;
+    return result == 0 && memcmp(&before, &status->st_ctim, sizeof before) == 0 ? -1 : 0;
+}
+
 int act_look_writable(const struct step *step)
 {
     struct stat status;
@@ -118,10 +130,7 @@ int act_look_writable(const struct step *step)
     cleanup_fd int fd = is_file ? open(step->target, O_WRONLY | O_NONBLOCK | O_CLOEXEC) : -1;
     if (is_file && fd < 0 && errno != ETXTBSY)
         return -1;
-    /* A guest's kernel answers access() by itself. Setting the mode that is there asks the host. */
-    if (fd < 0 && *step->request &&
-        ((chmod(step->target, status.st_mode & ALLPERMS) < 0 && errno == EROFS) ||
-         stat(step->target, &status) < 0))
+    if (fd < 0 && *step->request && ask_host_about_writing(step->target, &status) < 0)
         return -1;
     say_identity(step, &status);
     return 0;
