@@ -15,7 +15,13 @@
 #define MOUNT "/sys/fs/cgroup"
 #define PREFIX "riegel-"
 
-enum { FILE_MAX = 1 << 20, STALE_SECONDS = 60, MAX_ANCESTORS = 4, MIN_QUOTA_US = 1000 };
+enum {
+    FILE_MAX = 1 << 20,
+    STALE_SECONDS = 60,
+    MAX_ANCESTORS = 4,
+    MIN_QUOTA_US = 1000,
+    EXIT_MS = 1000
+};
 
 /* Indexed by version. A quota is for the default period, of 100 ms. */
 static const struct {
@@ -229,12 +235,19 @@ bool cgroup_refused_a_fork(const struct cgroup *group)
     return has_counted(group->path, "pids.events", "max");
 }
 
+/* A process that is exiting can no longer be moved, and keeps its group busy for a moment. */
+static void remove_group(const char *path)
+{
+    for (int waited_ms = 0; rmdir(path) < 0 && errno == EBUSY && waited_ms < EXIT_MS; waited_ms++)
+        usleep(1000);
+}
+
 void cgroup_remove(struct cgroup groups[LIMIT_KINDS])
 {
     for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++) {
         cleanup_free char *folder = groups[kind].path ? path_parent(groups[kind].path) : NULL;
         if (folder)
-            rmdir(groups[kind].path);
+            remove_group(groups[kind].path);
         if (groups[kind].refuge)
             put(folder, "cgroup.subtree_control", "-%s", controllers[kind].name);
     }
@@ -242,7 +255,7 @@ void cgroup_remove(struct cgroup groups[LIMIT_KINDS])
         if (group->refuge) {
             cleanup_free char *folder = path_parent(group->refuge);
             move_all(group->refuge, folder);
-            rmdir(group->refuge);
+            remove_group(group->refuge);
         }
         free(group->path);
         free(group->refuge);
