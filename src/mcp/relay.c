@@ -182,8 +182,11 @@ static int start_server(char *const *argv, int *to_fd, int *from_fd, struct erro
 int mcp_relay(const char *server, char *const *argv, mcp_consult *consult, void *context,
               struct error *err)
 {
+    /* The thread that is left behind uses both. */
+    static char name[MCP_MAX_NAME];
     static struct direction requests;
-    requests = (struct direction){ MCP_FROM_CLIENT, STDIN_FILENO, -1, server, consult, context };
+    text_copy(name, sizeof name, server);
+    requests = (struct direction){ MCP_FROM_CLIENT, STDIN_FILENO, -1, name, consult, context };
     struct direction replies = { MCP_FROM_SERVER, -1, STDOUT_FILENO, server, consult, context };
     if (start_server(argv, &requests.to_fd, &replies.from_fd, err) < 0)
         return -1;

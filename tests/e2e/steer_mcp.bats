@@ -101,3 +101,10 @@ pins() {
     same "$(listed inside amended)" read
     same "$(listed inside first)" ''
 }
+
+@test "a server may end while its client is still calling" {
+    local call='{"jsonrpc": "2.0", "method": "tools/call", "id": 1, "params": {"name": "read", "arguments": {}}}'
+    for _ in {1..20}; do
+        run -3 riegel mcp early -- sh -c 'exec 3<&0; cat <&3 >/dev/null & sleep 0.05; exit 3' < <(yes "$call" 3>&-)
+    done
+}
