@@ -46,14 +46,14 @@ int vm_machine_find_programs(struct vm_settings *settings, const struct places *
 
 int vm_machine_try_kvm(struct error *err)
 {
-    cleanup_fd int fd = open(VM_ACCELERATOR, O_RDWR | O_CLOEXEC);
-    cleanup_fd int machine_fd = fd < 0 ? -1 : (int)TEMP_FAILURE_RETRY(ioctl(fd, KVM_CREATE_VM, 0));
-    if (machine_fd >= 0 && access(PAGE_TABLE_KVM, F_OK) < 0)
-        return 0;
-    if (machine_fd >= 0) {
+    if (access(PAGE_TABLE_KVM, F_OK) == 0) {
         error_set(err, 0, "cannot use " VM_ACCELERATOR ": it is PVM, which needs a special guest");
         return error_hint(err, "use a machine whose processor offers virtualisation");
     }
+    cleanup_fd int fd = open(VM_ACCELERATOR, O_RDWR | O_CLOEXEC);
+    cleanup_fd int machine_fd = fd < 0 ? -1 : (int)TEMP_FAILURE_RETRY(ioctl(fd, KVM_CREATE_VM, 0));
+    if (machine_fd >= 0)
+        return 0;
     error_set(err, errno, "cannot use " VM_ACCELERATOR);
     if (err->code == EACCES)
         return error_hint(err, "join its group and log in again: sudo adduser $USER kvm");
