@@ -174,6 +174,7 @@ background() {
         head -c 150000 /dev/zero; echo ready >&2; sleep 9000' 1<>../unread 2>../said </dev/null 3>&- &
     local run=$!
     STARTED+=("$run")
+    # shellcheck disable=SC2317
     is_ready_or_dead() { grep -q ready ../said || ! kill -0 "$run"; }
     patiently is_ready_or_dead
     kill "$run"
