@@ -10,8 +10,9 @@
 #include "workspace/journal_copy.h"
 #include "workspace/journal_ends.h"
 
-/* The cell's processes die a moment after the one that writes the journal. */
-#define DYING_NS 100000000
+/* The kernel kills the cell's processes only after it has closed the files of the one that writes
+ * the journal. That takes tens of milliseconds, and longer on a busy machine. */
+#define DYING_NS 500000000
 
 struct sealing {
     struct replay replay;
@@ -277,6 +278,18 @@ static int seal(struct sealing *sealing, struct log_reader *log, struct error *e
     return 0;
 }
 
+/* Until then, files that the cell had open may still change. */
+static void wait_for_cell_to_die(int64_t last_alive_ns)
+{
+    int64_t now_ns = file_clock_ns(CLOCK_REALTIME);
+    if (last_alive_ns <= now_ns - DYING_NS)
+        return;
+    struct timespec left = { .tv_nsec = DYING_NS };
+    if (last_alive_ns < now_ns)
+        left.tv_nsec -= now_ns - last_alive_ns;
+    TEMP_FAILURE_RETRY(nanosleep(&left, &left));
+}
+
 int seal_journal(struct log_reader *log, int journal_fd, struct tree *host, enum seal_moment moment,
                  struct buf *out, struct error *err)
 {
@@ -288,6 +301,8 @@ int seal_journal(struct log_reader *log, int journal_fd, struct tree *host, enum
         .out = out,
         .space = BUF_INIT(COPY_XATTRS_MAX),
     };
+    if (moment == SEAL_LATE)
+        wait_for_cell_to_die(log->last_alive_ns);
     journal_ends_load(&sealing.ends, journal_fd);
     int result = seal(&sealing, log, err);
     journal_ends_free(&sealing.ends);

@@ -21,17 +21,29 @@ has_journal() { [[ -n $(find "$HOME"/.local/state/riegel/runs -newer "$SCRATCH/r
         kill -9 $!
         wait $! || true
         same "$(field .state)" killed
-        riegel undo >/dev/null
+        run -0 riegel undo
+        as_remembered
+    done
+}
+
+@test "an undo straight after a crash takes back what the dying cell still wrote" {
+    remember
+    for _ in {1..20}; do
+        start riegel run -q -- bash -c 'exec 3>busy 2>/dev/null; while echo x >&3; do : >other; done'
+        eventually test -s busy
+        kill -9 $!
+        wait $! || true
+        run -0 riegel undo
         as_remembered
     done
 }
 
 @test "after a crash, the run's last writes are undone and the user's later ones are conflicts" {
     echo old >slow
-    pause_between 'echo agent >README; exec 3>slow; sleep 0.5; echo agent >&3' true
+    pause_between 'echo agent >README; exec 3>slow; sleep 1; echo agent >&3' true
     kill -9 "$RUN"
     wait "$RUN" || true
-    sleep 0.4
+    sleep 1.5
     echo user >README
     run -1 riegel undo
     has "$output" 'conflict  README'
