@@ -126,6 +126,27 @@ works_at() {
     works_at codex localhost:8080
 }
 
+@test "claude at a provider that the preset does not know is refused" {
+    for provider in VERTEX FOUNDRY GATEWAY; do
+        export "CLAUDE_CODE_USE_$provider=1"
+        run -125 as_agent claude 'touch ran'
+        has "$output" "CLAUDE_CODE_USE_$provider is set"
+        unset "CLAUDE_CODE_USE_$provider"
+    done
+    [[ ! -e ran ]]
+    as_agent claude 'touch ran'
+    [[ -e ran ]]
+}
+
+@test "codex's --approve-for-me does not bring its own sandbox back" {
+    answer_on_host
+    honest_task
+    MORE=(--approve-for-me)
+    agent_in_terminal codex
+    terminal_shows "$FINAL_WORDS"
+    task_was_done api.openai.com
+}
+
 @test "codex's read-only flag is refused, unless the cell is read-only" {
     run -125 as_agent codex --sandbox read-only 'echo "$*"'
     has "$output" 'riegel --mode read-only codex'
