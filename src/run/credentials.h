@@ -45,7 +45,8 @@ void run_credential_supply(struct run_credential *credential, const char *value,
 void run_credential_fail(struct run_credential *credential, const struct error *err);
 
 /* At any time: makes a value, such as a refresh token, a known secret. The tripwire looks for it,
- * and it is taken out of the cell's environment and out of replies from credentials' hosts. */
+ * and it is taken out of the cell's environment and out of replies from credentials' hosts. A
+ * gateway on another machine is not told. */
 void run_secret_add(struct run *run, const char *name, const char *value);
 
 /* Marks a host pattern as a model API, so that `model.*` and `limits.model_requests` hold there.

@@ -9,7 +9,6 @@
 #include "credential/values.h"
 #include "git/index.h"
 #include "record/event.h"
-#include "run/tier.h"
 #include "run/workspace.h"
 
 #include <event2/event.h>
@@ -38,9 +37,8 @@ bool hidden_values_cover(const struct run *run, const char *path)
 
 bool hidden_values_prepare(struct run *run)
 {
-    /* A gateway on another machine would learn what that machine is never given. */
     if (run_hidden_files(run)->count == 0 || run->policy->network.secrets == SECRETS_ALLOW ||
-        run->tier->start_gateway)
+        !gateway_is_local(run))
         return false;
     struct tracked_search *search = run->credentials->search = xcalloc(1, sizeof *search);
     cleanup_free char *index = run->places.git_dir ? path_join(run->places.git_dir, "index") : NULL;

@@ -2,6 +2,7 @@
 #include "run/credentials_state.h"
 
 #include "base/text.h"
+#include "run/tier.h"
 
 #include <strings.h>
 
@@ -34,17 +35,14 @@ static bool is_dummy(const char *value)
     return false;
 }
 
-void secret_add(struct run *run, enum secret_kind kind, const char *name, const char *value,
-                const char *placeholder)
+bool gateway_is_local(const struct run *run)
 {
-    struct run_credentials *state = credentials_of(run);
-    if (strlen(value) < SECRET_MIN_LENGTH || strlen(value) > SECRET_MAX_LENGTH || is_dummy(value))
-        return;
-    if (kind == SECRET_CREDENTIAL)
-        take_out_of_environment(run, value, placeholder);
-    for (size_t i = 0; i < state->secret_count; i++)
-        if (state->secrets[i].kind <= kind && streq(state->secrets[i].value, value))
-            return;
+    return !run->tier->start_gateway;
+}
+
+static void tell_gateway(struct run *run, enum secret_kind kind, const char *name,
+                         const char *value, const char *placeholder)
+{
     cleanup_buf struct buf message = BUF_INIT(CHANNEL_MAX_BODY);
     cleanup_free char *short_name = xstrndup(name, 1024);
     buf_put_u8(&message, (uint8_t)kind);
@@ -53,13 +51,36 @@ void secret_add(struct run *run, enum secret_kind kind, const char *name, const 
     buf_put_string(&message,
                    placeholder && strlen(placeholder) == strlen(value) ? placeholder : "");
     credentials_send(run, INSPECT_SECRET, &message);
+}
+
+static void learn(struct run *run, enum secret_kind kind, const char *name, const char *value,
+                  const char *placeholder, bool tells)
+{
+    struct run_credentials *state = credentials_of(run);
+    if (strlen(value) < SECRET_MIN_LENGTH || strlen(value) > SECRET_MAX_LENGTH || is_dummy(value))
+        return;
+    if (kind == SECRET_CREDENTIAL)
+        take_out_of_environment(run, value, placeholder);
+    for (size_t i = 0; i < state->secret_count; i++) {
+        const struct known_secret *known = &state->secrets[i];
+        if (known->kind <= kind && known->told >= tells && streq(known->value, value))
+            return;
+    }
+    if (tells)
+        tell_gateway(run, kind, name, value, placeholder);
     *ARRAY_PUSH(state->secrets, state->secret_count) =
-        (struct known_secret){ kind, xstrdup(value) };
+        (struct known_secret){ kind, xstrdup(value), tells };
+}
+
+void secret_add(struct run *run, enum secret_kind kind, const char *name, const char *value,
+                const char *placeholder)
+{
+    learn(run, kind, name, value, placeholder, true);
 }
 
 void run_secret_add(struct run *run, const char *name, const char *value)
 {
-    secret_add(run, SECRET_CREDENTIAL, name, value, NULL);
+    learn(run, SECRET_CREDENTIAL, name, value, NULL, gateway_is_local(run));
 }
 
 const struct matcher *secrets_matcher(struct run *run)

@@ -28,6 +28,7 @@ struct run_credential {
 struct known_secret {
     enum secret_kind kind;
     char *value;
+    bool told; /* to the gateway */
 };
 
 struct run_credentials {
@@ -63,6 +64,8 @@ void credential_supply_all(struct run_credential *credential, const char *const 
                            int64_t expires);
 
 /* credentials_secrets.c */
+/* A gateway on another machine is told only the secrets that it is to send. */
+bool gateway_is_local(const struct run *run);
 /* A value that is known already keeps its name. The placeholder may be NULL. */
 void secret_add(struct run *run, enum secret_kind kind, const char *name, const char *value,
                 const char *placeholder);
