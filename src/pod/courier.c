@@ -75,6 +75,8 @@ static int take_changes(struct error *err)
         whole &= result == 0;
     }
     warn_of_gaps(&parcel, "not brought back from the Pod:");
+    if (whole && parcel.unsent)
+        return error_set(err, 0, "it could not send %zu of them", parcel.unsent);
     return whole ? 0 : -1;
 }
 

@@ -38,6 +38,7 @@ struct parcel {
     const struct map *skipped; /* absolute paths that are neither read nor written; or NULL */
     uint64_t bytes_left, entries_left;
     size_t left_out;
+    size_t unsent;            /* those of them that the peer could not pack */
     char first_left_out[512]; /* "'PATH': WHY"; may come from the peer */
 };
 

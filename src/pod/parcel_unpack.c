@@ -195,6 +195,7 @@ static int take_note(struct unpacking *unpacking, struct cursor body)
     if (!cursor_dup_string(&body, &path) || !cursor_dup_string(&body, &why))
         return line_malformed(unpacking->err);
     parcel_leave_out(unpacking->parcel, path, why);
+    unpacking->parcel->unsent++;
     return 0;
 }
 

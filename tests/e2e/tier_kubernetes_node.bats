@@ -143,13 +143,28 @@ background() {
     # The mock is on this loopback, and the gateway in the cluster.
     start socat TCP-LISTEN:443,bind=10.77.0.1,reuseaddr,fork TCP:127.0.0.1:443
     sed -i 's/127.0.0.1/10.77.0.1/' ~/.config/riegel/policy.json
+    mkdir ~/.codex
+    jq -n --arg refresh "$HIDDEN" '{auth_mode: "chatgpt",
+        tokens: {access_token: "access-Kd8Wm3Zc6Hy1", refresh_token: $refresh}}' >~/.codex/auth.json
+    through_kubectl exec "tee -a $SCRATCH/sent"
     script 'echo made >made; env; cat ~/.codex/auth.json'
     run -0 timeout "$CELL_TIMEOUT" riegel --unattended codex exec Go </dev/null
     has "$output" "$FINAL_WORDS"
     has "$(results)" RIEGEL_RUN=
     lacks "$(results)" "$CODEX_KEY"
+    grep -qaF "$CODEX_KEY" "$SCRATCH/sent"
+    run -1 grep -qaF "$HIDDEN" "$SCRATCH/sent"
     riegel apply
     same "$(<made)" made
+}
+
+@test "a file that is too large to come back fails the run, and the rest comes back" {
+    enforce
+    run -125 cell 'truncate -s 17G huge; echo work >kept'
+    has "$output" "not brought back from the Pod: '$WS/huge': it is too large"
+    has "$output" 'not all changes came back'
+    riegel apply
+    same "$(<kept)" work
 }
 
 @test "a stopped run whose command will not end still brings its changes back" {

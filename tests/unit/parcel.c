@@ -123,6 +123,7 @@ TEST(a_skipped_file_neither_leaves_nor_changes)
     assert_int_equal(shell("test -d there/a/b -a ! -e there/a/b/f && echo 7 >there/a/b/f"), 0);
     carry(true);
     assert_int_equal(received.left_out, 1);
+    assert_int_equal(received.unsent, 0);
     assert_int_equal(shell("rm -r there/a"), 0);
     carry(true);
     assert_int_equal(shell("grep -qx 1 here/a/b/f"), 0);
@@ -134,6 +135,7 @@ TEST(a_path_that_is_too_deep_is_left_out_and_named)
     assert_int_equal(shell("mkdir -p there/$(seq -s / 140); echo 8 >there/kept"), 0);
     carry(true);
     assert_non_null(strstr(received.first_left_out, "/there/1/2/3/"));
+    assert_int_equal(received.unsent, 1);
     assert_int_equal(shell("test -e here/kept -a -d here/$(seq -s / 128)"), 0);
 }
 
