@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    BEFORE_MODE = 24,
+    BEFORE_INODE = 20,
     AFTER_MODE = 12,
     FLAG_EXTENDED = 0x4000,
     ENTRY_ALIGNMENT = 8,
@@ -19,9 +19,10 @@ static bool read_entry(struct cursor *in, uint32_t version, size_t id_size, stru
 {
     size_t start = in->left;
     uint16_t flags, extended = 0;
-    if (!cursor_get_part(in, BEFORE_MODE, NULL) || !cursor_get_u32(in, &entry->mode) ||
-        !cursor_get_part(in, AFTER_MODE, NULL) || !cursor_get_part(in, id_size, &entry->object) ||
-        !cursor_get_u16(in, &flags) || ((flags & FLAG_EXTENDED) && !cursor_get_u16(in, &extended)))
+    if (!cursor_get_part(in, BEFORE_INODE, NULL) || !cursor_get_u32(in, &entry->inode) ||
+        !cursor_get_u32(in, &entry->mode) || !cursor_get_part(in, AFTER_MODE, NULL) ||
+        !cursor_get_part(in, id_size, &entry->object) || !cursor_get_u16(in, &flags) ||
+        ((flags & FLAG_EXTENDED) && !cursor_get_u16(in, &extended)))
         return false;
     entry->flags = (uint32_t)extended << 16 | flags;
     /* Version 4 says how much to take off the previous path. */

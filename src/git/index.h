@@ -14,6 +14,7 @@ enum {
 struct git_index_entry {
     const char *path;
     uint32_t mode, flags;
+    uint32_t inode;       /* its low bits, when git last looked */
     struct cursor object; /* the raw object id */
 };
 

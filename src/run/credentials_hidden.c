@@ -1,4 +1,4 @@
-/* Makes known secrets of the values in hidden files. Nothing is read before the first request, and
+/* Makes known secrets of the values in hidden files. None is read before the first request, and
  * the tracked files are searched only once such a value turns up in one. */
 #include "run/credentials_state.h"
 
@@ -7,22 +7,21 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "credential/values.h"
-#include "git/index.h"
+#include "git/layout.h"
 #include "record/event.h"
 #include "run/workspace.h"
 
 #include <event2/event.h>
 
-enum { MAX_INDEX_BYTES = 512 << 20, MAX_TRACKED_BYTES = 16 << 20, SLICE_MS = 5 };
+enum { MAX_LIST_BYTES = 512 << 20, MAX_TRACKED_BYTES = 16 << 20, SLICE_MS = 5 };
 
 struct tracked_search {
     /* Both are from the launch, so that the cell cannot clear a secret by committing it. */
-    int index_fd;
+    struct buf files; /* of each, its inode and its name with a final NUL */
     struct timespec launched;
 
     struct event *next_slice;
-    struct strv paths;
-    size_t done;
+    struct cursor to_do; /* in `files` */
     struct buf content;
 };
 
@@ -35,16 +34,28 @@ bool hidden_values_cover(const struct run *run, const char *path)
     return false;
 }
 
+static bool on_entry(void *context, const struct git_index_entry *entry)
+{
+    struct buf *files = context;
+    if (S_ISREG(entry->mode)) {
+        buf_put_u32(files, entry->inode);
+        buf_put(files, entry->path, strlen(entry->path) + 1);
+    }
+    return !files->overflow;
+}
+
 bool hidden_values_prepare(struct run *run)
 {
     if (run_hidden_files(run)->count == 0 || run->policy->network.secrets == SECRETS_ALLOW ||
         !gateway_is_local(run))
         return false;
     struct tracked_search *search = run->credentials->search = xcalloc(1, sizeof *search);
-    cleanup_free char *index = run->places.git_dir ? path_join(run->places.git_dir, "index") : NULL;
-    search->index_fd = index ? fs_open_regular(AT_FDCWD, index) : -1;
+    search->files = BUF_INIT(MAX_LIST_BYTES);
+    if (run->places.git_dir)
+        git_layout_read_index(run->places.git_dir, on_entry, &search->files);
+    search->to_do = buf_cursor(&search->files);
     search->content = BUF_INIT(MAX_TRACKED_BYTES);
-    clock_gettime(CLOCK_REALTIME, &search->launched);
+    clock_gettime(CLOCK_REALTIME_COARSE, &search->launched); /* the clock that stamps files */
     return true;
 }
 
@@ -82,24 +93,6 @@ void hidden_values_load(struct run *run)
                    });
 }
 
-static bool on_entry(void *context, const struct git_index_entry *entry)
-{
-    if (S_ISREG(entry->mode))
-        strv_add(context, entry->path);
-    return true;
-}
-
-static void list_tracked(struct tracked_search *search)
-{
-    cleanup_buf struct buf index = BUF_INIT(MAX_INDEX_BYTES);
-    if (search->index_fd < 0 || fs_read_fd(search->index_fd, &index) < 0 ||
-        git_index_read(buf_cursor(&index), 20, on_entry, &search->paths))
-        return;
-    strv_free(&search->paths);
-    if (!git_index_read(buf_cursor(&index), 32, on_entry, &search->paths))
-        strv_free(&search->paths);
-}
-
 static void on_match(void *context, const struct match *match)
 {
     struct run_credentials *state = context;
@@ -115,17 +108,40 @@ static bool is_before(struct timespec a, struct timespec b)
     return a.tv_sec < b.tv_sec || (a.tv_sec == b.tv_sec && a.tv_nsec < b.tv_nsec);
 }
 
-static void search_file(struct run *run, const char *name)
+/* A file's own times do not show that a folder above it was renamed. */
+static bool has_same_folders(const struct run *run, const char *path)
+{
+    cleanup_free char *folder = xstrdup(path);
+    const char *below = path_below(folder, run->places.workspace);
+    struct stat status;
+    for (char *end; (end = strrchr(below, '/'));) {
+        *end = '\0';
+        if (lstat(folder, &status) < 0 ||
+            !is_before(status.st_ctim, run->credentials->search->launched))
+            return false;
+    }
+    return true;
+}
+
+static void search_next_file(struct run *run)
 {
     struct tracked_search *search = run->credentials->search;
-    cleanup_free char *path = path_clean(run->places.workspace, name);
+    uint32_t inode;
+    struct cursor name;
+    if (!cursor_get_u32(&search->to_do, &inode) || !cursor_get_until(&search->to_do, '\0', &name)) {
+        search->to_do = (struct cursor){ 0 };
+        return;
+    }
+    cleanup_free char *path = path_clean(run->places.workspace, (const char *)name.at);
     if (!path_within(path, run->places.workspace) || hidden_values_cover(run, path))
         return;
     cleanup_fd int fd = fs_open_regular(AT_FDCWD, path);
     struct stat status;
     buf_reset(&search->content);
     if (fd >= 0 && fstat(fd, &status) == 0 && status.st_size <= MAX_TRACKED_BYTES &&
-        is_before(status.st_ctim, search->launched) && fs_read_fd(fd, &search->content) == 0)
+        is_before(status.st_ctim, search->launched) &&
+        ((uint32_t)status.st_ino == inode || has_same_folders(run, path)) &&
+        fs_read_fd(fd, &search->content) == 0)
         matcher_scan(secrets_matcher(run), buf_cursor(&search->content), 0, on_match,
                      run->credentials);
 }
@@ -138,7 +154,8 @@ static void report(struct run *run)
         if (state->secrets[i].kind == SECRET_HARMLESS)
             buf_put_u32(&message, (uint32_t)i);
     outbox_send(&state->outbox, INSPECT_SEARCHED, &message);
-    strv_free(&state->search->paths);
+    state->search->to_do = (struct cursor){ 0 };
+    buf_free(&state->search->files);
     buf_free(&state->search->content);
 }
 
@@ -149,9 +166,9 @@ static void on_slice(evutil_socket_t fd, short what, void *context)
     struct tracked_search *search = run->credentials->search;
     int64_t until_ms = clock_now_ms() + SLICE_MS;
     (void)fd, (void)what;
-    while (search->done < search->paths.count && clock_now_ms() < until_ms)
-        search_file(run, search->paths.items[search->done++]);
-    if (search->done == search->paths.count || !search->next_slice ||
+    while (search->to_do.left && clock_now_ms() < until_ms)
+        search_next_file(run);
+    if (!search->to_do.left || !search->next_slice ||
         evtimer_add(search->next_slice, &(struct timeval){ 0 }) < 0)
         report(run);
 }
@@ -162,7 +179,6 @@ void hidden_values_search(struct run *run)
     if (!search || search->next_slice)
         return;
     search->next_slice = evtimer_new(run->events, on_slice, run);
-    list_tracked(search);
     on_slice(-1, 0, run);
 }
 
@@ -173,7 +189,6 @@ void hidden_values_free(struct run *run)
         return;
     if (search->next_slice)
         event_free(search->next_slice);
-    close_fd(&search->index_fd);
-    strv_free(&search->paths);
+    buf_free(&search->files);
     buf_free(&search->content);
 }
