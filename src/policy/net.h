@@ -31,6 +31,10 @@ struct net_rule {
 /* Whether the rule covers everything on its host and port. */
 bool net_rule_is_whole(const struct net_rule *net);
 
+/* Git serves one repository as NAME, NAME.git, NAME/.git and NAME.git/.git; this leaves NAME.
+ * Returns false if what is left still ends like one of them, or with a slash. */
+bool net_repository_trim(char *name);
+
 enum net_graphql { GRAPHQL_UNREAD, GRAPHQL_QUERY, GRAPHQL_MUTATION, GRAPHQL_INVALID };
 
 struct net_request {

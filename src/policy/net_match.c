@@ -18,6 +18,17 @@ static size_t before_ending(const char *text, const char *ending)
     return length >= tail && strcasecmp(text + length - tail, ending) == 0 ? length - tail + 1 : 0;
 }
 
+bool net_repository_trim(char *name)
+{
+    static const char *const endings[] = { "/.git", ".git" };
+    for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+        size_t end = before_ending(name, endings[i]);
+        if (end)
+            name[end - 1] = '\0';
+    }
+    return !before_ending(name, ".git") && !before_ending(name, "/");
+}
+
 static bool query_holds(const struct net_request *request, const char *word)
 {
     cleanup_free char *query = request->query ? url_decode(request->query) : NULL;
@@ -38,9 +49,7 @@ static void gather_git(struct net_facts *facts)
         return;
     size_t length = refs + fetch + push - 1;
     facts->repository = xstrndup(facts->loose + 1, length ? length - 1 : 0);
-    size_t bare = before_ending(facts->repository, ".git");
-    if (bare)
-        facts->repository[bare - 1] = '\0';
+    net_repository_trim(facts->repository);
     bool as_git_sends = refs ? is_method(request, "GET") && facts->plain_read
                              : is_method(request, "POST") && !request->upgrade;
     facts->exact_git = as_git_sends && streq(facts->loose, request->path);

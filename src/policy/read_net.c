@@ -60,11 +60,9 @@ static char *read_method(struct reader *reader, const char *text)
 static char *read_repository(struct reader *reader, const char *text)
 {
     cleanup_free char *name = xstrdup(text + strspn(text, "/"));
-    if (ends_with(name, "/"))
+    while (ends_with(name, "/"))
         name[strlen(name) - 1] = '\0';
-    if (ends_with(name, ".git"))
-        name[strlen(name) - strlen(".git")] = '\0';
-    if (!*name || strpbrk(name, ": "))
+    if (!net_repository_trim(name) || !*name || strpbrk(name, ": ") || strstr(name, "//"))
         return unless(reader, "write the repository's path on the host, such as 'acme/app'", text);
     return unless(reader, NULL, name);
 }

@@ -160,6 +160,23 @@ TEST(git_rules_go_by_repository_and_ref)
            "allow POST h.test/r/git-upload-pack");
 }
 
+TEST(a_repository_is_the_same_under_each_name_that_git_serves_it_by)
+{
+    static const char *const names[] = { "acme/app",      "acme/app.git",      "acme/app.GIT",
+                                         "acme/app/.git", "acme/app.git/.git", "/acme/app//" };
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        cleanup_free char *rules =
+            xasprintf("'allow': ['g.test'], 'deny': [{'host': 'g.test', 'git': {'repos': ['%s']}}]",
+                      names[i]);
+        cleanup_policy struct policy *policy = with_network(rules);
+        EXPECT(policy, "allow POST g.test/acme/other/.git/git-upload-pack");
+        for (size_t j = 0; j < ARRAY_SIZE(names); j++) {
+            cleanup_free char *request = xasprintf("deny POST g.test/%s/git-upload-pack", names[j]);
+            EXPECT(policy, request);
+        }
+    }
+}
+
 TEST(graphql_rules_go_by_mutation)
 {
     cleanup_policy struct policy *policy = with_network(
@@ -329,6 +346,7 @@ int main(void)
         cmocka_unit_test(no_spelling_of_a_path_slips_past_an_allow_rule),
         cmocka_unit_test(no_spelling_of_a_path_slips_past_a_deny_rule),
         cmocka_unit_test(git_rules_go_by_repository_and_ref),
+        cmocka_unit_test(a_repository_is_the_same_under_each_name_that_git_serves_it_by),
         cmocka_unit_test(graphql_rules_go_by_mutation),
         cmocka_unit_test(a_raw_stream_cannot_carry_what_a_rule_forbids),
         cmocka_unit_test(answers_and_grants_come_and_go),

@@ -97,6 +97,55 @@ TEST(packing_keeps_the_sections_that_were_asked_for)
     }
 }
 
+/* Whether the policy is accepted. If so, another process must get the same one. */
+static bool survives_packing(const char *text)
+{
+    cleanup_policy struct policy *policy = policy_parse(text, &err);
+    if (!policy)
+        return false;
+    cleanup_buf struct buf packed = BUF_INIT(POLICY_MAX_PACKED);
+    policy_pack(policy, POLICY_WHOLE, &packed);
+    struct cursor in = buf_cursor(&packed);
+    cleanup_policy struct policy *copy = policy_unpack(&in, &err);
+    if (!copy || !streq(policy_hash(copy).hex, policy_hash(policy).hex))
+        fail_msg("%s: %s", text, copy ? "changes when it is read again" : err.message);
+    return true;
+}
+
+TEST(a_normal_form_is_its_own_normal_form)
+{
+    static const char *const places[][2] = {
+        { "{'network':{'allow':[{'host':'a.test','git':{'repos':['", "']}}]}}" },
+        { "{'network':{'allow':[{'host':'a.test','paths':['/", "']}]}}" },
+        { "{'network':{'allow':['a.test/", "']}}" },
+        { "{'network':{'deny':['", "']}}" },
+        { "{'network':{'deny':['tls://", "']}}" },
+        { "{'network':{'hosts':{'", "':'127.0.0.1'}}}" },
+        { "{'network':{'proxy':{'bypass':['", "']}}}" },
+        { "{'files':{'read':['", "']}}" },
+        { "{'files':{'hide':['", "']}}" },
+        { "{'credentials':{'K':{'hosts':['a.test'],'from':{'file':'", "'}}}}" },
+    };
+    static const char *const parts[] = { "a", "B",   "1",   "/",   "/",    ".", "..", ".git",
+                                         "*", "*.",  "~",   "$",   "[",    "]", ":",  "::1",
+                                         ";", "%2e", "%2F", "%25", "\\\\", "{", "?",  "@" };
+    unsigned seed = 1;
+    for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+        size_t accepted = 0;
+        for (int round = 0; round < 3000; round++) {
+            cleanup_buf struct buf text = BUF_INIT(200);
+            buf_put_text(&text, places[i][0]);
+            for (int count = 1 + rand_r(&seed) % 5; count > 0; count--)
+                buf_put_text(&text, parts[rand_r(&seed) % ARRAY_SIZE(parts)]);
+            buf_put_text(&text, places[i][1]);
+            for (uint8_t *quote; (quote = memchr(text.data, '\'', text.length));)
+                *quote = '"';
+            accepted += survives_packing(buf_text(&text));
+        }
+        assert_true(accepted > 20);
+    }
+}
+
 TEST(what_is_shown_reads_back_and_holds_no_password)
 {
     cleanup_policy struct policy *policy = parsed(everything);
@@ -170,6 +219,11 @@ TEST(errors_name_the_place_and_the_cause)
         { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"paths\": []}]}}", "can never match" },
         { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"git\": {\"push\": [\"main\"]}}]}}",
           "whole ref" },
+        { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"git\": {\"repos\": "
+          "[\"a.git.git\"]}}]}}",
+          "can never match" },
+        { "{\"network\": {\"deny\": [{\"host\": \"a.b\", \"git\": {\"repos\": [\"a//b\"]}}]}}",
+          "can never match" },
         { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"protocol\": \"tcp\"}]}}",
           "needs a port" },
         { "{\"network\": {\"allow\": [{\"host\": \"a.b\", \"protocol\": \"tls\", \"methods\": "
@@ -273,6 +327,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_policy_gives_the_documented_defaults),
         cmocka_unit_test(packing_keeps_the_sections_that_were_asked_for),
+        cmocka_unit_test(a_normal_form_is_its_own_normal_form),
         cmocka_unit_test(what_is_shown_reads_back_and_holds_no_password),
         cmocka_unit_test(spelling_and_order_do_not_matter),
         cmocka_unit_test(utf16_is_read_in_both_orders_with_or_without_a_mark),
