@@ -10,6 +10,7 @@
 #include "git/layout.h"
 #include "record/event.h"
 #include "run/workspace.h"
+#include "workspace/journal_entry.h"
 
 #include <event2/event.h>
 
@@ -18,7 +19,7 @@ enum { MAX_LIST_BYTES = 512 << 20, MAX_TRACKED_BYTES = 16 << 20, SLICE_MS = 5 };
 struct tracked_search {
     /* Both are from the launch, so that the cell cannot clear a secret by committing it. */
     struct buf files; /* of each, its inode and its name with a final NUL */
-    struct timespec launched;
+    int64_t launched_ns;
 
     struct event *next_slice;
     struct cursor to_do; /* in `files` */
@@ -55,7 +56,7 @@ bool hidden_values_prepare(struct run *run)
         git_layout_read_index(run->places.git_dir, on_entry, &search->files);
     search->to_do = buf_cursor(&search->files);
     search->content = BUF_INIT(MAX_TRACKED_BYTES);
-    clock_gettime(CLOCK_REALTIME_COARSE, &search->launched); /* the clock that stamps files */
+    search->launched_ns = file_clock_ns(CLOCK_REALTIME_COARSE); /* the clock that stamps files */
     return true;
 }
 
@@ -103,12 +104,8 @@ static void on_match(void *context, const struct match *match)
         secret->kind = SECRET_HARMLESS;
 }
 
-static bool is_before(struct timespec a, struct timespec b)
-{
-    return a.tv_sec < b.tv_sec || (a.tv_sec == b.tv_sec && a.tv_nsec < b.tv_nsec);
-}
-
-/* A file's own times do not show that a folder above it was renamed. */
+/* A file's own times do not show that a folder above it was renamed. Call it once the file is
+ * open: it goes upwards, so each folder vouches for the names that led to those below it. */
 static bool has_same_folders(const struct run *run, const char *path)
 {
     cleanup_free char *folder = xstrdup(path);
@@ -117,7 +114,7 @@ static bool has_same_folders(const struct run *run, const char *path)
     for (char *end; (end = strrchr(below, '/'));) {
         *end = '\0';
         if (lstat(folder, &status) < 0 ||
-            !is_before(status.st_ctim, run->credentials->search->launched))
+            file_time_ns(status.st_ctim) >= run->credentials->search->launched_ns)
             return false;
     }
     return true;
@@ -139,7 +136,7 @@ static void search_next_file(struct run *run)
     struct stat status;
     buf_reset(&search->content);
     if (fd >= 0 && fstat(fd, &status) == 0 && status.st_size <= MAX_TRACKED_BYTES &&
-        is_before(status.st_ctim, search->launched) &&
+        file_time_ns(status.st_ctim) < search->launched_ns &&
         ((uint32_t)status.st_ino == inode || has_same_folders(run, path)) &&
         fs_read_fd(fd, &search->content) == 0)
         matcher_scan(secrets_matcher(run), buf_cursor(&search->content), 0, on_match,
