@@ -10,9 +10,7 @@
 /* JSON with single quotes. */
 static json_t *parse(const char *text)
 {
-    cleanup_free char *copy = xstrdup(text);
-    for (char *at = copy; (at = strchr(at, '\''));)
-        *at = '"';
+    cleanup_free char *copy = double_quotes(xstrdup(text));
     json_t *value = json_loads(copy, 0, NULL);
     assert_non_null(value);
     return value;

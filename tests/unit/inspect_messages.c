@@ -23,10 +23,7 @@ static struct cursor text(const char *string)
 /* The cases spell JSON with single quotes. */
 static char *json(const char *quoted)
 {
-    char *copy = xstrdup(quoted);
-    for (char *at = copy; (at = strchr(at, '\''));)
-        *at = '"';
-    return copy;
+    return double_quotes(xstrdup(quoted));
 }
 
 TEST(a_placeholder_is_swapped_in_each_known_form)

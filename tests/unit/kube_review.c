@@ -13,9 +13,7 @@ static json_t *parse(const char *format, const char *part)
 {
     cleanup_strv struct strv halves = { 0 };
     strv_split(&halves, format, '%');
-    cleanup_free char *text = strv_join(&halves, part);
-    for (char *quote; (quote = strchr(text, '\''));)
-        *quote = '"';
+    cleanup_free char *text = double_quotes(strv_join(&halves, part));
     json_t *value = json_loads(text, 0, NULL);
     assert_non_null(value);
     return value;

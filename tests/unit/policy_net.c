@@ -9,9 +9,7 @@ static struct error err;
 /* Single quotes stand for double ones. */
 static struct policy *with_network(const char *section)
 {
-    cleanup_free char *text = xasprintf("{'network': {%s}}", section);
-    for (char *quote; (quote = strchr(text, '\''));)
-        *quote = '"';
+    cleanup_free char *text = double_quotes(xasprintf("{'network': {%s}}", section));
     struct policy *policy = policy_parse(text, &err);
     if (!policy)
         fail_msg("%s", err.message);

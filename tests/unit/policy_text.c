@@ -138,9 +138,8 @@ TEST(a_normal_form_is_its_own_normal_form)
             for (int count = 1 + rand_r(&seed) % 5; count > 0; count--)
                 buf_put_text(&text, parts[rand_r(&seed) % ARRAY_SIZE(parts)]);
             buf_put_text(&text, places[i][1]);
-            for (uint8_t *quote; (quote = memchr(text.data, '\'', text.length));)
-                *quote = '"';
-            accepted += survives_packing(buf_text(&text));
+            cleanup_free char *policy = double_quotes(buf_take_text(&text));
+            accepted += survives_packing(policy);
         }
         assert_true(accepted > 20);
     }

@@ -5,7 +5,16 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include <cmocka.h>
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
+
+/* Lets a test spell JSON with single quotes. Changes the text in place, and returns it. */
+static inline char *double_quotes(char *text)
+{
+    for (char *quote = text; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    return text;
+}
