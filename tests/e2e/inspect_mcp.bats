@@ -11,7 +11,8 @@ SERVER=/mnt/tools/mcp/node_modules/@modelcontextprotocol/server-everything/dist/
 filters() {
     local port=$((20000 + RANDOM % 10000))
     cp /mnt/source/tests/inspect/mcp_client.mjs .
-    PORT=$port start node "$SERVER" "$1" >/dev/null 2>&1
+    # The server uses the global "crypto", which Node 18 has only with this option.
+    PORT=$port start node --experimental-global-webcrypto "$SERVER" "$1" >/dev/null 2>&1
     eventually curl -so /dev/null "http://$ADDRESS:$port/"
     client() { cell --read /mnt/tools/mcp --net "api.test:$port" "node mcp_client.mjs $1"; }
 

@@ -6,7 +6,7 @@ load common
 load tier_kubernetes
 
 setup_file() {
-    need_kubernetes
+    has_kubernetes || return 0
     /mnt/source/tests/kube/cluster api "$CLUSTER"
 }
 

@@ -12,7 +12,7 @@ HIDDEN=hidden-Fs5Gp0JaUe7Ri2Ox9
 CELL_TIMEOUT=1500
 
 setup_file() {
-    need_kubernetes
+    has_kubernetes || return 0
     [[ ! -e $CLUSTER/disk ]] || return 0 # started by hand, to work on these tests
     /mnt/source/tests/kube/cluster api "$CLUSTER"
     AGENT_PROGRAMS=$(find /mnt/tools/lib -path '*/vendor/*-musl/bin/codex*' -printf '%p ') \
